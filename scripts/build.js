@@ -36,7 +36,7 @@ for (const [name, { file, exports }] of Object.entries(LATE)) {
   const source = await bundle({ stdin }, '(function (require) { const module = {};', 'return module.exports })');
   publish(file, source, cacheOfEverything(source));
 }
-const main = await bundle({ entryPoints: ['src/main.ts'], external: Object.keys(LATE) }, MAIN_HEADER, '})');
+const main = await bundle({ entryPoints: ['src/cli/entry.ts'], external: Object.keys(LATE) }, MAIN_HEADER, '})');
 publish('tfbaton.cjs', main, cacheOfWhatRuns(main));
 writeWhole('THIRD-PARTY-LICENSES.txt', licences());
 

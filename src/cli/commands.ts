@@ -1,4 +1,4 @@
-import { usage } from '../errors.ts';
+import { usage } from '../base/errors.ts';
 import type { Command } from './command.ts';
 import { applyCommand, runCommand } from './commands/applying.ts';
 import { approveCommand, discardCommand } from './commands/deciding.ts';

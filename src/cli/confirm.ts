@@ -1,5 +1,5 @@
-import { log } from '../log/log.ts';
-import { stop } from '../process/stop.ts';
+import { stop } from '../runtime/stop.ts';
+import { log } from './terminal/terminal.ts';
 
 export function canAsk(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;

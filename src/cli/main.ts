@@ -1,18 +1,18 @@
 import { writeFileSync } from 'node:fs';
-import { EXIT, messageOf, toBatonError } from '../errors.ts';
-import { log } from '../log/log.ts';
-import { stop } from '../process/stop.ts';
+import { within } from '../base/async.ts';
+import { EXIT, messageOf, toBatonError } from '../base/errors.ts';
+import { realPath } from '../base/files.ts';
+import { locateStack } from '../library/locate.ts';
+import { stop } from '../runtime/stop.ts';
 import { loadConfig } from '../settings/config.ts';
 import { OUTPUT_OPTIONS } from '../settings/options/general.ts';
 import { keysOf } from '../settings/options.ts';
 import { readGiven, resolveSettings, type Settings } from '../settings/settings.ts';
-import { within } from '../support/async.ts';
-import { realPath } from '../support/files.ts';
 import { optionKeys, type Reply } from './command.ts';
 import { COMMANDS } from './commands.ts';
-import { locateStack } from './locate.ts';
 import { parseCommandLine } from './parse.ts';
 import { writeOut } from './stdout.ts';
+import { log } from './terminal/terminal.ts';
 
 /** Kubernetes keeps no more of a termination message. */
 const LONGEST_TERMINATION_MESSAGE = 4096;

@@ -1,11 +1,11 @@
 import { Hooks } from '../hooks/hooks.ts';
-import type { Context, StackContext } from '../phases/context.ts';
-import { Keyring } from '../plans/encryption.ts';
-import { lastApplied, parseRef, resolveRef } from '../plans/refs.ts';
-import { StoredPlan } from '../plans/stored-plan.ts';
+import type { Context, StackContext } from '../operations/stack.ts';
+import { stackName } from '../operations/stack-name.ts';
+import { Keyring } from '../repository/encryption.ts';
+import { lastApplied, parseRef, resolveRef } from '../repository/refs.ts';
+import { StoredPlan } from '../repository/stored-plan.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
-import { stackName } from '../workspace/stack-name.ts';
 import type { Call } from './command.ts';
 
 export function stackContext({ settings, dir, engineArgs }: Call): StackContext {

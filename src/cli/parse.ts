@@ -1,6 +1,6 @@
 import { CommanderError, Option as Flag, Command as Parser } from 'commander';
 import { description, version } from '../../package.json';
-import { usage } from '../errors.ts';
+import { usage } from '../base/errors.ts';
 import { comesFrom, flagName, variableName } from '../settings/option.ts';
 import { type OptionKey, optionFor } from '../settings/options.ts';
 import { type Command, optionGroups } from './command.ts';

@@ -1,8 +1,8 @@
 import { fstatSync, write } from 'node:fs';
 import { promisify } from 'node:util';
-import { errnoOf } from '../errors.ts';
-import { stop } from '../process/stop.ts';
-import type { Bytes } from '../support/files.ts';
+import { errnoOf } from '../base/errors.ts';
+import type { Bytes } from '../base/files.ts';
+import { stop } from '../runtime/stop.ts';
 
 process.stdout.on('error', () => {});
 

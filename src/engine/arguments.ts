@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { usage } from '../errors.ts';
-import type { Environment } from '../process/environment.ts';
+import { usage } from '../base/errors.ts';
+import { statIfPresent } from '../base/files.ts';
+import type { Environment } from '../runtime/environment.ts';
 import type { Settings } from '../settings/settings.ts';
-import { statIfPresent } from '../support/files.ts';
 
 export function initArguments(backendConfig: string[], variables: string[], colour: boolean): string[] {
   return ['init', ...common(colour), ...backendConfig.map((item) => `-backend-config=${item}`), ...variables];

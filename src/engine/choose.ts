@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { unavailable } from '../errors.ts';
-import { findProgram, readTextIfPresent, statIfPresent } from '../support/files.ts';
+import { unavailable } from '../base/errors.ts';
+import { findProgram, readTextIfPresent, statIfPresent } from '../base/files.ts';
 import { filesIn, LOCK_FILE } from './stack-files.ts';
 import type { EngineName } from './versions.ts';
 

@@ -1,11 +1,11 @@
 import { closeSync, openSync, readFileSync } from 'node:fs';
-import { failed, messageOf, unavailable } from '../errors.ts';
-import { log } from '../log/log.ts';
-import { type Environment, withoutVariables } from '../process/environment.ts';
-import { requireScratchRoom, scratchFile } from '../process/scratch.ts';
-import { describeExit, type Exit, launch } from '../process/spawn.ts';
-import { stop } from '../process/stop.ts';
-import { once } from '../support/async.ts';
+import { once } from '../base/async.ts';
+import { failed, messageOf, unavailable } from '../base/errors.ts';
+import { log } from '../cli/terminal/terminal.ts';
+import { type Environment, withoutVariables } from '../runtime/environment.ts';
+import { requireScratchRoom, scratchFile } from '../runtime/scratch.ts';
+import { describeExit, type Exit, launch } from '../runtime/spawn.ts';
+import { stop } from '../runtime/stop.ts';
 import type { Choice } from './choose.ts';
 import { describeEngine, type EngineVersion, parseVersion } from './versions.ts';
 

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import type { Bytes } from '../support/files.ts';
+import type { Bytes } from '../base/files.ts';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with the escape character
 const COLOUR_CODE = /\x1b\[[0-9;]*m/g;

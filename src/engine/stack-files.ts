@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { usage } from '../errors.ts';
-import type { Environment } from '../process/environment.ts';
-import { readTextIfPresent, realPath, statIfPresent } from '../support/files.ts';
+import { usage } from '../base/errors.ts';
+import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../runtime/environment.ts';
 
 export const LOCK_FILE = '.terraform.lock.hcl';
 

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
-import type { Environment } from '../process/environment.ts';
+import { readTextIfPresent, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../runtime/environment.ts';
 import type { Settings } from '../settings/settings.ts';
-import { readTextIfPresent, statIfPresent } from '../support/files.ts';
 import { argumentsFromEnvironment, flagValues, locateInput } from './arguments.ts';
 import { outline } from './hcl.ts';
 import { filesIn, isConfiguration, readJsonIfValid } from './stack-files.ts';

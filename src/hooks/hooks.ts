@@ -1,10 +1,10 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { failed, messageOf, toBatonError } from '../errors.ts';
-import { log } from '../log/log.ts';
-import { childEnvironment, type Environment } from '../process/environment.ts';
-import { scratchFile, scratchFolder } from '../process/scratch.ts';
-import { stop } from '../process/stop.ts';
-import { readTextIfPresent, statIfPresent } from '../support/files.ts';
+import { failed, messageOf, toBatonError } from '../base/errors.ts';
+import { readTextIfPresent, statIfPresent } from '../base/files.ts';
+import { log } from '../cli/terminal/terminal.ts';
+import { childEnvironment, type Environment } from '../runtime/environment.ts';
+import { scratchFile, scratchFolder } from '../runtime/scratch.ts';
+import { stop } from '../runtime/stop.ts';
 import type { Hook, Phase } from './hook.ts';
 import { gatherHooks, type HookSources } from './sources.ts';
 

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { usage } from '../errors.ts';
-import { log } from '../log/log.ts';
-import { scratchFile } from '../process/scratch.ts';
-import { isExecutable, statIfPresent } from '../support/files.ts';
-import { closest, decodeText } from '../support/text.ts';
+import { usage } from '../base/errors.ts';
+import { isExecutable, statIfPresent } from '../base/files.ts';
+import { closest, decodeText } from '../base/text.ts';
+import { log } from '../cli/terminal/terminal.ts';
+import { scratchFile } from '../runtime/scratch.ts';
 import { type Hook, PHASES, type Phase, shellCommand } from './hook.ts';
 
 export interface HookSources {

@@ -1,6 +1,12 @@
-import type { Bytes } from '../support/files.ts';
-import { each, fields, readJson } from './json-reader.ts';
-import { describeChange, differingKeys, isEffective, type ResourceChange, resourceChange } from './plan-json.ts';
+import type { Bytes } from '../base/files.ts';
+import { each, fields, readJson } from '../base/json-reader.ts';
+import {
+  describeChange,
+  differingKeys,
+  isEffective,
+  type ResourceChange,
+  resourceChange,
+} from '../engine/plan-json.ts';
 import { type Phrase, quotedList, type Row, type Section } from './sections.ts';
 import { labelOf } from './summary.ts';
 

@@ -1,9 +1,9 @@
-import { refused } from '../errors.ts';
-import type { Manifest } from '../plans/schema.ts';
+import { refused } from '../base/errors.ts';
+import { globMatcher } from '../base/glob.ts';
+import { bulleted, printable } from '../base/text.ts';
+import { formatDuration, plural } from '../base/units.ts';
+import type { Manifest } from '../repository/schema.ts';
 import type { Values } from '../settings/options.ts';
-import { globMatcher } from '../support/glob.ts';
-import { bulleted, printable } from '../support/text.ts';
-import { formatDuration, plural } from '../support/units.ts';
 import { type Change, isUnknownAction, labelOf, type Summary } from './summary.ts';
 
 export type Guards = Pick<Values, 'denyDestroy' | 'protect' | 'maxDeletes' | 'maxAge' | 'expectCommit'>;

@@ -1,6 +1,6 @@
-import { usage } from '../errors.ts';
-import { printable } from '../support/text.ts';
-import { plural } from '../support/units.ts';
+import { usage } from '../base/errors.ts';
+import { printable } from '../base/text.ts';
+import { plural } from '../base/units.ts';
 import { type Heading, type Row, type Section, sectionsOf, tally } from './sections.ts';
 import type { Summary } from './summary.ts';
 

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { decodeDocument } from '../plans/records.ts';
-import type { Counts } from '../plans/schema.ts';
-import type { StoredPlan } from '../plans/stored-plan.ts';
-import { collect } from '../support/files.ts';
+import { collect } from '../base/files.ts';
+import { decodeDocument } from '../repository/records.ts';
+import type { Counts } from '../repository/schema.ts';
+import type { StoredPlan } from '../repository/stored-plan.ts';
 
 export interface Change {
   address: string;

@@ -1,4 +1,4 @@
-import { printable } from '../support/text.ts';
+import { printable } from '../base/text.ts';
 import { type Heading, type Phrase, type Row, type Section, sectionsOf, tally } from './sections.ts';
 import type { Summary } from './summary.ts';
 

@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import type { Document } from 'yaml';
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments } from 'yaml';
-import { type BatonError, usage } from '../errors.ts';
+import { type BatonError, usage } from '../base/errors.ts';
+import { closest, printable } from '../base/text.ts';
 import { type Hook, PHASES, shellCommand } from '../hooks/hook.ts';
-import { closest, printable } from '../support/text.ts';
 import type { Config } from './config.ts';
 import { boolean, comesFrom, type Kind, timeout } from './option.ts';
 import { keysOf, OPTIONS, type OptionKey, optionFor } from './options.ts';

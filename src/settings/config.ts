@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { usage } from '../errors.ts';
+import { usage } from '../base/errors.ts';
+import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
 import type { Hook } from '../hooks/hook.ts';
-import { readTextIfPresent, realPath, statIfPresent } from '../support/files.ts';
 import type { Layer } from './settings.ts';
 
 export interface Config {

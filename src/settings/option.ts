@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { parseDuration, parseSize } from '../support/units.ts';
+import { parseDuration, parseSize } from '../base/units.ts';
 
 /** A type of value, as it is typed in a flag, a variable or the config file. */
 export interface Kind<T> {

@@ -1,4 +1,4 @@
-import { usage } from '../errors.ts';
+import { usage } from '../base/errors.ts';
 import type { Config } from './config.ts';
 import { comesFrom, flagName, variableName } from './option.ts';
 import { keysOf, OPTIONS, type OptionKey, optionFor, type Values } from './options.ts';

@@ -1,9 +1,9 @@
 import type { Dirent } from 'node:fs';
 import { chmod, chown, link, mkdir, open, readdir, rename, rm, rmdir, stat, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { errnoOf, messageOf } from '../errors.ts';
-import { sleep } from '../support/async.ts';
-import { isWithin, randomId } from '../support/files.ts';
+import { sleep } from '../base/async.ts';
+import { errnoOf, messageOf } from '../base/errors.ts';
+import { isWithin, randomId } from '../base/files.ts';
 import { type Listed, type ListOptions, type Store, StoreError, UNFINISHED } from './store.ts';
 
 const FILE_MODE = 0o660;

@@ -1,7 +1,7 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BatonError, usage } from '../errors.ts';
-import { homeFolder } from '../support/identity.ts';
+import { type BatonError, usage } from '../base/errors.ts';
+import { homeFolder } from '../runtime/identity.ts';
 
 export interface S3Location {
   kind: 's3';

@@ -1,4 +1,4 @@
-import { stop } from '../process/stop.ts';
+import { stop } from '../runtime/stop.ts';
 import { DirectoryStore } from './directory.ts';
 import { parseLocation } from './location.ts';
 import { withRetries } from './retry.ts';

@@ -1,5 +1,5 @@
-import { log } from '../log/log.ts';
-import { sleep } from '../support/async.ts';
+import { sleep } from '../base/async.ts';
+import { log } from '../cli/terminal/terminal.ts';
 import { type Store, StoreError, wrapStore } from './store.ts';
 
 const FIRST_DELAY_MS = 200;

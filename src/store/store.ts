@@ -1,4 +1,4 @@
-import { BatonError, EXIT } from '../errors.ts';
+import { BatonError, EXIT } from '../base/errors.ts';
 
 export interface Listed {
   key: string;

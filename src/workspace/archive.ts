@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { BatonError, damaged, messageOf } from '../errors.ts';
-import { awaitedLater } from '../support/async.ts';
-import { printable } from '../support/text.ts';
+import { awaitedLater } from '../base/async.ts';
+import { BatonError, damaged, messageOf } from '../base/errors.ts';
+import { printable } from '../base/text.ts';
 import { GENERATED } from './pack.ts';
 import type { Item } from './scan.ts';
 

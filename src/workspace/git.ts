@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { dirname, join, resolve } from 'node:path';
-import { readTextIfPresent, realPath, statIfPresent } from '../support/files.ts';
+import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
 
 export interface WorkTree {
   root: string;

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { failed } from '../errors.ts';
-import { isAbsence } from '../support/files.ts';
+import { failed } from '../base/errors.ts';
+import { isAbsence } from '../base/files.ts';
 import { type Item, type Scan, unreadable } from './scan.ts';
 
 /** The pax comment that marks a file as written by the plan run. Other tar programs ignore it. */

@@ -11,9 +11,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
-import { errnoOf, messageOf, refused } from '../errors.ts';
-import { lstatIfPresent } from '../support/files.ts';
-import { bulleted } from '../support/text.ts';
+import { errnoOf, messageOf, refused } from '../base/errors.ts';
+import { lstatIfPresent } from '../base/files.ts';
+import { bulleted } from '../base/text.ts';
 import { type ArchiveEntry, readArchive, unsafeArchive } from './archive.ts';
 import { ownOutputTest } from './rules.ts';
 import { staysInside } from './scan.ts';

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
-import { usage } from '../errors.ts';
-import { isWithin, realPath } from '../support/files.ts';
+import { usage } from '../base/errors.ts';
+import { isWithin, realPath } from '../base/files.ts';
 import { findWorkTree } from './git.ts';
 
 /** The folder that travels: the named one, else the git work tree or the stack, widened to hold the local modules. */

@@ -1,9 +1,9 @@
 import { fstatSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore from 'ignore';
+import { isWithin, readTextIfPresent } from '../base/files.ts';
 import { isConfiguration, LOCK_FILE } from '../engine/stack-files.ts';
 import { namesSetBy } from '../engine/variables.ts';
-import { isWithin, readTextIfPresent } from '../support/files.ts';
 import type { Rules } from './scan.ts';
 
 export const STAGING_PREFIX = '.tfbaton-staging-';

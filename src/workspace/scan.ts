@@ -1,9 +1,9 @@
 import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { errnoOf, usage } from '../errors.ts';
-import { isAbsence, isWithin } from '../support/files.ts';
-import { bulleted } from '../support/text.ts';
-import { formatSize, plural } from '../support/units.ts';
+import { errnoOf, usage } from '../base/errors.ts';
+import { isAbsence, isWithin } from '../base/files.ts';
+import { bulleted } from '../base/text.ts';
+import { formatSize, plural } from '../base/units.ts';
 
 export interface Item {
   /** Relative to the root, with forward slashes. */

@@ -15,8 +15,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errnoOf, refused } from '../errors.ts';
-import { lstatIfPresent, randomId } from '../support/files.ts';
+import { errnoOf, refused } from '../base/errors.ts';
+import { lstatIfPresent, randomId } from '../base/files.ts';
 import { STAGING_PREFIX } from './rules.ts';
 
 /**

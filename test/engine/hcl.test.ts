@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { collect } from '../../src/base/files.ts';
 import { outline } from '../../src/engine/hcl.ts';
 import { withoutColours } from '../../src/engine/plan-file.ts';
-import { collect } from '../../src/support/files.ts';
 
 test('finds blocks and attributes past strings, templates, heredocs and comments', () => {
   const { attributes, blocks } = outline(`

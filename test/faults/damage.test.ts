@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, readFileSync } from 'node:fs';
 import { brotliCompressSync, constants } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { digestOf } from '../../src/plans/stored-plan.ts';
-import { sha256 } from '../../src/support/hash.ts';
+import { sha256 } from '../../src/base/hash.ts';
+import { digestOf } from '../../src/repository/stored-plan.ts';
 import { GatedSandbox } from '../support/gated-sandbox.ts';
 import { suite } from '../support/tools.ts';
 

@@ -1,12 +1,12 @@
 import { beforeEach, expect, test, vi } from 'vitest';
 import { Hooks } from '../../src/hooks/hooks.ts';
-import { apply } from '../../src/phases/apply.ts';
-import { plan } from '../../src/phases/plan.ts';
-import { Keyring } from '../../src/plans/encryption.ts';
-import { StoredPlan } from '../../src/plans/stored-plan.ts';
+import { apply } from '../../src/operations/apply/apply.ts';
+import { plan } from '../../src/operations/plan/plan.ts';
+import { Keyring } from '../../src/repository/encryption.ts';
+import { prune } from '../../src/repository/prune.ts';
+import { StoredPlan } from '../../src/repository/stored-plan.ts';
+import { verifyPlan } from '../../src/repository/verify.ts';
 import { resolveSettings } from '../../src/settings/settings.ts';
-import { prune } from '../../src/upkeep/prune.ts';
-import { verifyPlan } from '../../src/upkeep/verify.ts';
 import { beginPlan, FAILURES, failing, MemoryStore, plansIn, storePlan } from '../support/faulty-store.ts';
 import { GatedSandbox } from '../support/gated-sandbox.ts';
 import { suite } from '../support/tools.ts';

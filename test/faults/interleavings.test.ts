@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decide } from '../../src/phases/decide.ts';
-import { Recorder } from '../../src/phases/recorder.ts';
-import { checkClaimable, takeClaim } from '../../src/plans/claim.ts';
-import { Keyring } from '../../src/plans/encryption.ts';
-import { parseRef, resolveRef } from '../../src/plans/refs.ts';
-import { StoredPlan } from '../../src/plans/stored-plan.ts';
+import { collect } from '../../src/base/files.ts';
+import { Recorder } from '../../src/operations/apply/recorder.ts';
+import { decide } from '../../src/operations/decide.ts';
+import { checkClaimable, takeClaim } from '../../src/repository/claim.ts';
+import { Keyring } from '../../src/repository/encryption.ts';
+import { prune } from '../../src/repository/prune.ts';
+import { parseRef, resolveRef } from '../../src/repository/refs.ts';
+import { StoredPlan } from '../../src/repository/stored-plan.ts';
 import { StoreError } from '../../src/store/store.ts';
-import { collect } from '../../src/support/files.ts';
-import { prune } from '../../src/upkeep/prune.ts';
 import { beginPlan, intercepted, MemoryStore, plansIn, storePlan } from '../support/faulty-store.ts';
 
 const EVERYTHING = { keep: 0, abandonedAfter: 0, dryRun: false };

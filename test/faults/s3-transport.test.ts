@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { honoursCreateIfAbsent } from '../../src/plans/claim.ts';
-import { createOwn } from '../../src/plans/records.ts';
+import { mapAhead, toArray } from '../../src/base/async.ts';
+import { honoursCreateIfAbsent } from '../../src/repository/claim.ts';
+import { createOwn } from '../../src/repository/records.ts';
 import { openStore } from '../../src/store/open.ts';
-import { mapAhead, toArray } from '../../src/support/async.ts';
 import {
   badGateway,
   FaultProxy,

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { APPLICATION } from '../kubernetes/argocd/plugin.ts';
-import { fromYaml, terraform, toYaml } from '../kubernetes/render/input.ts';
+import { APPLICATION } from '../integrations/argocd/plugin.ts';
+import { fromYaml, terraform, toYaml } from '../integrations/kubernetes/render/input.ts';
 import { Sandbox } from '../support/sandbox.ts';
 import { images, runContainer } from './container.ts';
 

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { podVariables } from '../operator/resource.ts';
-import { basic, serveGit } from '../source/git-server.ts';
-import { serveSsh } from '../source/ssh-server.ts';
+import { podVariables } from '../integrations/terraform-operator/resource.ts';
 import { useApiServer } from '../support/api-server.ts';
 import { PROJECT, Sandbox, until } from '../support/sandbox.ts';
+import { basic, serveGit } from '../workspace/source/git-server.ts';
+import { serveSsh } from '../workspace/source/ssh-server.ts';
 import { images, runContainer } from './container.ts';
 
 const STACK = `terraform {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { beforeEach, expect, test, vi } from 'vitest';
+import { toArray } from '../../src/base/async.ts';
 import { openStore } from '../../src/store/open.ts';
-import { toArray } from '../../src/support/async.ts';
 import { S3_CREDENTIALS, s3Url, temporaryFolder } from '../support/sandbox.ts';
 import { suite } from '../support/tools.ts';
 

@@ -1,10 +1,10 @@
-import { Attempt } from '../../src/plans/attempt.ts';
-import { Keyring } from '../../src/plans/encryption.ts';
-import { holdsPlan, listEntries } from '../../src/plans/entries.ts';
-import { StoredPlan } from '../../src/plans/stored-plan.ts';
+import { toArray } from '../../src/base/async.ts';
+import { Attempt } from '../../src/repository/draft.ts';
+import { Keyring } from '../../src/repository/encryption.ts';
+import { holdsPlan, listEntries } from '../../src/repository/entries.ts';
+import { StoredPlan } from '../../src/repository/stored-plan.ts';
 import { countChanges } from '../../src/review/summary.ts';
 import { StoreError } from '../../src/store/store.ts';
-import { toArray } from '../../src/support/async.ts';
 
 /** Passes every call through `around(call, proceed)`, where `call` reads like `put <key>`. A listing is one call. */
 export function intercepted(store, around) {

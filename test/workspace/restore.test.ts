@@ -2,7 +2,7 @@ import { existsSync, readlinkSync, statSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { pack } from 'tar-stream';
 import { expect, test } from 'vitest';
-import { collect } from '../../src/support/files.ts';
+import { collect } from '../../src/base/files.ts';
 import { packTree } from '../../src/workspace/pack.ts';
 import { Restoration } from '../../src/workspace/restore.ts';
 import { scanTree } from '../../src/workspace/scan.ts';

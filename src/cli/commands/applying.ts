@@ -1,17 +1,17 @@
-import { publishOutputs } from '../../ci/github.ts';
+import { refused, usage } from '../../base/errors.ts';
 import { sharedWithApply } from '../../engine/arguments.ts';
-import { refused, usage } from '../../errors.ts';
 import { Hooks } from '../../hooks/hooks.ts';
-import type { Context } from '../../phases/context.ts';
-import { Keyring } from '../../plans/encryption.ts';
-import type { StoredPlan } from '../../plans/stored-plan.ts';
-import { resultOf } from '../../review/heading.ts';
+import { publishOutputs } from '../../integrations/github.ts';
+import { resultOf } from '../../operations/results.ts';
+import type { Context } from '../../operations/stack.ts';
+import { stackName } from '../../operations/stack-name.ts';
+import { Keyring } from '../../repository/encryption.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
 import { tally } from '../../review/sections.ts';
 import { ENGINE_OPTIONS, RESTORE_OPTIONS } from '../../settings/options/running.ts';
 import { keysOf } from '../../settings/options.ts';
 import { resolveSettings } from '../../settings/settings.ts';
 import { openStore } from '../../store/open.ts';
-import { stackName } from '../../workspace/stack-name.ts';
 import type { Command, Reply } from '../command.ts';
 import { canAsk, confirm } from '../confirm.ts';
 import { fullContext, openPlan } from '../open.ts';
@@ -65,7 +65,7 @@ export const runCommand: Command = {
     }
     const context = await fullContext(call);
     const stack = stackName(call.dir, settings);
-    const { plan } = await import('../../phases/plan.ts');
+    const { plan } = await import('../../operations/plan/plan.ts');
     return context.hooks.around(async () => {
       const stored = await plan(context, stack, { readBack: true });
       if (!stored) return nothingPlanned(stack);
@@ -79,7 +79,7 @@ export const runCommand: Command = {
 };
 
 async function applyReply(stored: StoredPlan, context: Context): Promise<Reply> {
-  const { apply } = await import('../../phases/apply.ts');
+  const { apply } = await import('../../operations/apply/apply.ts');
   const applied = await apply(stored, context);
   publishOutputs({ ref: stored.ref, status: 'applied' });
   return { json: { ...resultOf(stored), status: 'applied', ...applied }, ref: stored.ref };

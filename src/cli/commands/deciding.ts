@@ -1,6 +1,6 @@
-import { decide } from '../../phases/decide.ts';
-import { listingOf } from '../../review/heading.ts';
-import { printable } from '../../support/text.ts';
+import { printable } from '../../base/text.ts';
+import { decide } from '../../operations/decide.ts';
+import { listingOf } from '../../operations/results.ts';
 import type { Call, Command, Reply } from '../command.ts';
 import { openPlan } from '../open.ts';
 import { READING } from './groups.ts';

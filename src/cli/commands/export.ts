@@ -15,8 +15,8 @@ export const exportCommand: Command = {
     'tfbaton k8s export shop/latest --skip-unsupported | kubectl diff -f -',
   ],
   async run(call) {
-    const { exportObjects } = await import('../../kubernetes/export/export.ts');
-    const { exportJson, exportYaml } = await import('../../kubernetes/export/print.ts');
+    const { exportObjects } = await import('../../integrations/kubernetes/export/export.ts');
+    const { exportJson, exportYaml } = await import('../../integrations/kubernetes/export/print.ts');
     const plan = await openAppliedPlan(call, call.args[0]);
     const result = await exportObjects(plan, call.settings);
     if (!call.settings.json) return { text: exportYaml(result).slice(0, -1) || undefined, ref: plan.ref };

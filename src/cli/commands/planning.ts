@@ -1,13 +1,13 @@
-import { publishOutputs, publishSummary } from '../../ci/github.ts';
-import { EXIT } from '../../errors.ts';
-import { wantsColour } from '../../log/log.ts';
-import type { StoredPlan } from '../../plans/stored-plan.ts';
-import { resultOf } from '../../review/heading.ts';
+import { EXIT } from '../../base/errors.ts';
+import { publishOutputs, publishSummary } from '../../integrations/github.ts';
+import { resultOf } from '../../operations/results.ts';
+import { stackName } from '../../operations/stack-name.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
 import { countChanges } from '../../review/summary.ts';
 import { terminalView } from '../../review/terminal-view.ts';
-import { stackName } from '../../workspace/stack-name.ts';
 import type { Command, Reply } from '../command.ts';
 import { fullContext, stackContext } from '../open.ts';
+import { wantsColour } from '../terminal/terminal.ts';
 import { ENCRYPTION, GUARDS, HOOKS, INITIALISING, PLANNING, STORE } from './groups.ts';
 
 export const initCommand: Command = {
@@ -20,7 +20,7 @@ export const initCommand: Command = {
     const context = stackContext(call);
     const stack = stackName(call.dir, call.settings);
     context.hooks.tell({ STACK: stack });
-    const { init } = await import('../../phases/init.ts');
+    const { init } = await import('../../operations/init.ts');
     const engine = await context.hooks.around(() => init(context));
     return { json: { stack, engine: await engine.version() } };
   },
@@ -40,7 +40,7 @@ export const planCommand: Command = {
   async run(call) {
     const context = await fullContext(call);
     const stack = stackName(call.dir, call.settings);
-    const { plan } = await import('../../phases/plan.ts');
+    const { plan } = await import('../../operations/plan/plan.ts');
     const stored = await context.hooks.around(() => plan(context, stack));
     if (!stored) return nothingPlanned(stack);
     const exitCode = call.settings.detailedExitcode && stored.manifest.hasChanges ? EXIT.changes : EXIT.ok;
@@ -57,7 +57,7 @@ export const putCommand: Command = {
   async run(call) {
     const context = await fullContext(call);
     const stack = stackName(call.dir, call.settings);
-    const { put } = await import('../../phases/put.ts');
+    const { put } = await import('../../operations/plan/put.ts');
     return planReply(await context.hooks.around(() => put(context, stack)));
   },
 };
@@ -77,7 +77,7 @@ export const driftCommand: Command = {
     });
     const stack = stackName(call.dir, settings);
     context.hooks.tell({ STACK: stack });
-    const { drift } = await import('../../phases/drift.ts');
+    const { drift } = await import('../../operations/drift.ts');
     const { summary, differs } = await context.hooks.around(() => drift(context));
     const changes = countChanges(summary);
     const heading = {

@@ -1,24 +1,24 @@
 import { dirname } from 'node:path';
-import { gitlabReport } from '../../ci/gitlab.ts';
-import { EXIT, notFound, usage } from '../../errors.ts';
-import { defuseCommands } from '../../log/formats.ts';
-import { byLine } from '../../log/lines.ts';
-import { onGitHubActions, wantsColour } from '../../log/log.ts';
-import { lastRealTry, outcomeOf } from '../../plans/entries.ts';
-import { readRecord } from '../../plans/records.ts';
-import { resultSchema } from '../../plans/schema.ts';
-import type { PartName, StoredPlan } from '../../plans/stored-plan.ts';
+import { EXIT, notFound, usage } from '../../base/errors.ts';
+import { collect, realPath, statIfPresent, writePieces, writeWhole } from '../../base/files.ts';
+import { byLine } from '../../base/lines.ts';
+import { bulleted, printable } from '../../base/text.ts';
+import { plural } from '../../base/units.ts';
+import { gitlabReport } from '../../integrations/gitlab.ts';
+import { headingOf, listingOf } from '../../operations/results.ts';
+import { lastRealTry, outcomeOf } from '../../repository/entries.ts';
+import { readRecord } from '../../repository/records.ts';
+import { resultSchema } from '../../repository/schema.ts';
+import type { PartName, StoredPlan } from '../../repository/stored-plan.ts';
 import { diffPlans, diffSections } from '../../review/diff.ts';
-import { headingOf, listingOf } from '../../review/heading.ts';
 import { markdownView } from '../../review/markdown-view.ts';
 import { storedSummary } from '../../review/summary.ts';
 import { sectionText, terminalView } from '../../review/terminal-view.ts';
-import { collect, realPath, statIfPresent, writePieces, writeWhole } from '../../support/files.ts';
-import { bulleted, printable } from '../../support/text.ts';
-import { plural } from '../../support/units.ts';
 import type { Command } from '../command.ts';
 import { openAppliedPlan, openPlan } from '../open.ts';
 import { streamOut } from '../stdout.ts';
+import { defuseCommands } from '../terminal/formats.ts';
+import { onGitHubActions, wantsColour } from '../terminal/terminal.ts';
 import { READING } from './groups.ts';
 
 export const PARTS: PartName[] = [

@@ -1,5 +1,5 @@
-import { usage } from '../../errors.ts';
-import type { Mapping } from '../../kubernetes/render/field.ts';
+import { usage } from '../../base/errors.ts';
+import type { Mapping } from '../../integrations/kubernetes/render/field.ts';
 import { KEY_OPTIONS, STORE_OPTIONS } from '../../settings/options/general.ts';
 import { keysOf } from '../../settings/options.ts';
 import type { Command, Reply } from '../command.ts';
@@ -17,8 +17,8 @@ const renderCommand: Command = {
     'tfbaton k8s render network.yaml --phase drift --schedule "0 6 * * *"',
   ],
   async run({ args: [file], settings }) {
-    const { readObjects } = await import('../../kubernetes/render/documents.ts');
-    const { checkRequest, render } = await import('../../kubernetes/render/render.ts');
+    const { readObjects } = await import('../../integrations/kubernetes/render/documents.ts');
+    const { checkRequest, render } = await import('../../integrations/kubernetes/render/render.ts');
     checkRequest(settings);
     return manifestsReply(render(await readObjects(file as string), settings));
   },
@@ -33,10 +33,10 @@ const argocdCommand: Command = {
   ignoresConfig: true,
   examples: ['ARGOCD_ENV_MODE=export ARGOCD_ENV_STACK=shop tfbaton k8s argocd --store s3://plans/infra'],
   async run(call) {
-    const { readApplication } = await import('../../kubernetes/argocd/application.ts');
+    const { readApplication } = await import('../../integrations/argocd/application.ts');
     const application = readApplication(process.env);
     if (application.mode === 'drive') {
-      const { drive } = await import('../../kubernetes/argocd/drive.ts');
+      const { drive } = await import('../../integrations/argocd/drive.ts');
       return manifestsReply(await drive(application));
     }
     if (!call.settings.store) throw usage('no-store', "Export mode needs TFBATON_STORE in the sidecar's environment.");
@@ -46,7 +46,7 @@ const argocdCommand: Command = {
 };
 
 async function manifestsReply(items: Mapping[]): Promise<Reply> {
-  const { printManifests } = await import('../../kubernetes/render/manifest.ts');
+  const { printManifests } = await import('../../integrations/kubernetes/render/manifest.ts');
   return { json: { apiVersion: 'v1', kind: 'List', items }, text: printManifests(items) };
 }
 

@@ -1,6 +1,6 @@
-import { log } from '../../log/log.ts';
-import { resultOf } from '../../review/heading.ts';
+import { resultOf } from '../../operations/results.ts';
 import type { Command } from '../command.ts';
+import { log } from '../terminal/terminal.ts';
 import { APPLYING, ENCRYPTION, GUARDS, HOOKS, INITIALISING, PLANNING, STORE } from './groups.ts';
 
 const taskCommand: Command = {
@@ -23,7 +23,7 @@ const taskCommand: Command = {
   async run({ settings }) {
     // With --json, standard output holds the result and nothing else.
     if (!settings.json) log.useStandardOutput();
-    const { runTask } = await import('../../kubernetes/operator/task.ts');
+    const { runTask } = await import('../../integrations/terraform-operator/task.ts');
     const stored = await runTask(settings);
     return { json: { task: process.env.TFO_TASK, ...(stored && resultOf(stored)) }, ref: stored?.ref };
   },

@@ -1,16 +1,16 @@
-import { EXIT } from '../../errors.ts';
-import { log } from '../../log/log.ts';
-import { holdsPlan, listEntries, listStacks } from '../../plans/entries.ts';
-import { checkStackName } from '../../plans/layout.ts';
-import { parseRef, resolveRef } from '../../plans/refs.ts';
+import { toArray } from '../../base/async.ts';
+import { EXIT } from '../../base/errors.ts';
+import { table } from '../../base/text.ts';
+import { formatSize, plural } from '../../base/units.ts';
+import { stackName } from '../../operations/stack-name.ts';
+import { holdsPlan, listEntries, listStacks } from '../../repository/entries.ts';
+import { checkStackName } from '../../repository/layout.ts';
+import { parseRef, resolveRef } from '../../repository/refs.ts';
+import type { Finding } from '../../repository/verify.ts';
 import { openStore } from '../../store/open.ts';
 import type { Store } from '../../store/store.ts';
-import { toArray } from '../../support/async.ts';
-import { table } from '../../support/text.ts';
-import { formatSize, plural } from '../../support/units.ts';
-import type { Finding } from '../../upkeep/verify.ts';
-import { stackName } from '../../workspace/stack-name.ts';
 import type { Call, Command } from '../command.ts';
+import { log } from '../terminal/terminal.ts';
 import { ENCRYPTION, HOOKS, READING, STORE } from './groups.ts';
 
 export const verifyCommand: Command = {
@@ -49,7 +49,7 @@ export const pruneCommand: Command = {
     if (settings.keep === undefined && settings.olderThan === undefined) {
       log.info('With neither --keep nor --older-than, every plan is kept');
     }
-    const { prune } = await import('../../upkeep/prune.ts');
+    const { prune } = await import('../../repository/prune.ts');
     const report = await prune(
       await openStore(settings),
       stack === undefined ? stack : checkStackName(stack),
@@ -74,7 +74,7 @@ export const doctorCommand: Command = {
   options: { Engine: ['engine'], ...STORE, ...HOOKS, ...ENCRYPTION },
   examples: ['tfbaton doctor --store s3://plans/infra'],
   async run({ settings, dir }) {
-    const { diagnose } = await import('../../upkeep/doctor.ts');
+    const { diagnose } = await import('../../operations/doctor.ts');
     const checks = await diagnose(settings, dir);
     const fault = checks.find(({ ok }) => !ok);
     const error = fault && { code: 'check-failed', message: `The check "${fault.name}" failed. ${fault.detail}` };
@@ -88,7 +88,7 @@ export const doctorCommand: Command = {
 };
 
 async function* findingsFor(store: Store, { args: [ref], settings, dir }: Call): AsyncGenerator<Finding | undefined> {
-  const { verifyPlan, verifyProviders } = await import('../../upkeep/verify.ts');
+  const { verifyPlan, verifyProviders } = await import('../../repository/verify.ts');
   if (ref !== undefined) {
     yield verifyPlan(
       store,

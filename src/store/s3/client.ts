@@ -1,6 +1,6 @@
 import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
-import { after } from '../../support/async.ts';
-import { formatDuration } from '../../support/units.ts';
+import { after } from '../../base/async.ts';
+import { formatDuration } from '../../base/units.ts';
 import type { S3Location } from '../location.ts';
 import { escapeUri, sign } from './sign.ts';
 import { findTarget, type Target } from './target.ts';

@@ -1,6 +1,6 @@
 import { HeadBucketCommand, S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
-import { scratchFolder } from '../../process/scratch.ts';
-import { homeFolder } from '../../support/identity.ts';
+import { homeFolder } from '../../runtime/identity.ts';
+import { scratchFolder } from '../../runtime/scratch.ts';
 import type { S3Location } from '../location.ts';
 import type { Credentials } from './sign.ts';
 import { DEFAULT_REGION, type Target } from './target.ts';

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { sha256 } from '../../support/hash.ts';
+import { sha256 } from '../../base/hash.ts';
 
 export interface Credentials {
   accessKeyId: string;

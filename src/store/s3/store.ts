@@ -1,5 +1,5 @@
-import { errnoOf, messageOf } from '../../errors.ts';
-import { printable } from '../../support/text.ts';
+import { errnoOf, messageOf } from '../../base/errors.ts';
+import { printable } from '../../base/text.ts';
 import type { S3Location } from '../location.ts';
 import { type Listed, type ListOptions, type Store, StoreError } from '../store.ts';
 import { type Call, type Reply, S3Client } from './client.ts';

@@ -1,4 +1,4 @@
-import { usage } from '../../errors.ts';
+import { usage } from '../../base/errors.ts';
 import type { S3Location } from '../location.ts';
 import type { Credentials } from './sign.ts';
 

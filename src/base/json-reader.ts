@@ -1,0 +1,259 @@
+import { createHash, type Hash } from 'node:crypto';
+import type { Bytes } from './files.ts';
+import { byteClass, IS_SHORT_ESCAPE, skipText } from './json-text.ts';
+
+/**
+ * Says what to take from a JSON value. `keep` parses it, `raw` keeps its text, and `digest` gives a short string that is
+ * equal for equal text. Whatever is not selected is checked for syntax and skipped, at any size.
+ */
+export type Selector = 'keep' | 'raw' | 'digest' | Branch;
+
+export interface Branch {
+  /** The selector for a member of this object or array. `soFar` holds the members that were taken before it. */
+  member(key: string, soFar: Record<string, unknown>): Selector | undefined;
+  /** Receives each selected member in place of the result, which is what keeps memory flat over a long array. */
+  emit?(value: never, key: string): void;
+}
+
+export function fields(selectors: Record<string, Selector>): Branch {
+  return { member: (key) => (Object.hasOwn(selectors, key) ? selectors[key] : undefined) };
+}
+
+export function each<T>(selector: Selector, emit?: (value: T, key: string) => void): Branch {
+  return { member: () => selector, emit };
+}
+
+export class JsonSyntaxError extends Error {}
+
+export async function readJson<T>(source: Bytes, selector: Selector): Promise<T> {
+  const reader = new JsonReader(selector);
+  for await (const piece of source) reader.write(piece);
+  return reader.end() as T;
+}
+
+// What the next byte may be.
+const VALUE = 0;
+const FIRST_VALUE = 1;
+const KEY = 2;
+const FIRST_KEY = 3;
+const COLON = 4;
+const SEPARATOR = 5;
+const STRING = 6;
+const ESCAPE = 7;
+const HEX = 8;
+const WORD = 9;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_OBJECT = 0x7b;
+const OPEN_ARRAY = 0x5b;
+const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
+const VALID_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+const LONGEST_UNHASHED = 24;
+
+const IS_HEX = byteClass(/[0-9a-fA-F]/);
+const IS_SPACE = byteClass(/[ \t\r\n]/);
+const IS_WORD = byteClass(/[0-9a-zA-Z+.-]/);
+
+interface Frame {
+  branch: Branch;
+  result: Record<string, unknown> | unknown[];
+  key: string;
+  count: number;
+}
+
+/** A push parser that validates all of its input and builds only the selected parts. */
+export class JsonReader {
+  private state = VALUE;
+  /** The opening brackets of the containers that enclose the current byte. */
+  private readonly open: number[] = [];
+  /** The enclosing containers that are selected. They are always the outermost ones. */
+  private readonly frames: Frame[] = [];
+  private capture: Capture | undefined;
+  private inKey = false;
+  private hexLeft = 0;
+  private word = '';
+  private offset = 0;
+  private result: unknown;
+
+  constructor(private readonly selector: Selector) {}
+
+  write(piece: Uint8Array): void {
+    const bytes = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
+    const words = new DataView(piece.buffer, piece.byteOffset, piece.length);
+    const end = bytes.length;
+    let at = 0;
+    while (at < end) {
+      const byte = bytes[at] as number;
+      if (this.state === STRING) {
+        at = skipText(bytes, words, at);
+        if (at < end) at = this.stringStop(bytes, at);
+      } else if (this.state === WORD) {
+        const start = at;
+        while (at < end && IS_WORD[bytes[at] as number]) at++;
+        this.word += bytes.toString('latin1', start, at);
+        if (at < end) this.endWord(bytes, at);
+      } else if (this.state >= ESCAPE) {
+        this.escape(byte, at++);
+      } else if (IS_SPACE[byte]) {
+        at++;
+      } else {
+        this.token(bytes, at++, byte);
+      }
+    }
+    this.capture?.add(bytes, end);
+    this.offset += end;
+  }
+
+  end(): unknown {
+    if (this.state === WORD && this.open.length === 0) this.endWord(Buffer.alloc(0), 0);
+    if (this.state !== SEPARATOR || this.open.length > 0) {
+      throw new JsonSyntaxError(
+        this.offset === 0 ? 'it is empty' : `it is truncated: it ends after ${this.offset} bytes`,
+      );
+    }
+    return this.result;
+  }
+
+  private token(bytes: Buffer, at: number, byte: number): void {
+    const { state, open } = this;
+    const closes = open.length > 0 && byte === (open[open.length - 1] as number) + 2;
+    if (closes && (state === SEPARATOR || state === FIRST_KEY || state === FIRST_VALUE)) {
+      const frame = this.frames.length === open.length ? this.frames.pop() : undefined;
+      open.pop();
+      if (frame) this.deliver(frame.result);
+      this.endValue(bytes, at + 1);
+    } else if (state === SEPARATOR) {
+      if (byte !== 0x2c || open.length === 0) this.fail(at);
+      this.state = open[open.length - 1] === OPEN_OBJECT ? KEY : VALUE;
+    } else if (state === COLON) {
+      if (byte !== 0x3a) this.fail(at);
+      this.state = VALUE;
+    } else if (state === KEY || state === FIRST_KEY) {
+      if (byte !== QUOTE) this.fail(at);
+      if (this.frames.length === open.length) this.capture = new Capture('keep', at);
+      this.inKey = true;
+      this.state = STRING;
+    } else if (BYTE_ORDER_MARK[this.offset + at] !== byte || open.length > 0) {
+      this.beginValue(at, byte);
+    }
+  }
+
+  private beginValue(at: number, byte: number): void {
+    const isContainer = byte === OPEN_OBJECT || byte === OPEN_ARRAY;
+    const selector = this.frames.length === this.open.length ? this.select() : undefined;
+    if (typeof selector === 'object' && isContainer) {
+      this.frames.push({ branch: selector, result: byte === OPEN_ARRAY ? [] : Object.create(null), key: '', count: 0 });
+    } else if (selector) {
+      this.capture = new Capture(typeof selector === 'object' ? 'keep' : selector, at);
+    }
+    if (isContainer) {
+      this.open.push(byte);
+      this.state = byte === OPEN_OBJECT ? FIRST_KEY : FIRST_VALUE;
+    } else if (byte === QUOTE) {
+      this.state = STRING;
+    } else {
+      if (!IS_WORD[byte]) this.fail(at);
+      this.word = String.fromCharCode(byte);
+      this.state = WORD;
+    }
+  }
+
+  private select(): Selector | undefined {
+    const frame = this.frames.at(-1);
+    if (!frame) return this.selector;
+    if (Array.isArray(frame.result)) frame.key = String(frame.count++);
+    return frame.branch.member(frame.key, frame.result as Record<string, unknown>);
+  }
+
+  /** Handles the byte at which `skipText` stopped, and returns the place after it. */
+  private stringStop(bytes: Buffer, at: number): number {
+    if (bytes[at] === BACKSLASH) {
+      this.state = ESCAPE;
+    } else if (bytes[at] !== QUOTE) {
+      this.fail(at);
+    } else if (this.inKey) {
+      this.inKey = false;
+      this.state = COLON;
+      if (this.frames.length === this.open.length)
+        (this.frames.at(-1) as Frame).key = this.endCapture(bytes, at + 1) as string;
+    } else {
+      this.endValue(bytes, at + 1);
+    }
+    return at + 1;
+  }
+
+  private escape(byte: number, at: number): void {
+    if (this.state === HEX) {
+      if (!IS_HEX[byte]) this.fail(at);
+      if (--this.hexLeft === 0) this.state = STRING;
+    } else if (byte === 0x75) {
+      this.state = HEX;
+      this.hexLeft = 4;
+    } else {
+      if (!IS_SHORT_ESCAPE[byte]) this.fail(at);
+      this.state = STRING;
+    }
+  }
+
+  private endWord(bytes: Buffer, at: number): void {
+    if (!VALID_WORD.test(this.word)) this.fail(at - this.word.length);
+    this.endValue(bytes, at);
+  }
+
+  private endValue(bytes: Buffer, at: number): void {
+    this.state = SEPARATOR;
+    if (this.capture && this.frames.length === this.open.length) this.deliver(this.endCapture(bytes, at));
+  }
+
+  private endCapture(bytes: Buffer, at: number): unknown {
+    const capture = this.capture as Capture;
+    this.capture = undefined;
+    return capture.finish(bytes, at);
+  }
+
+  private deliver(value: unknown): void {
+    const frame = this.frames.at(-1);
+    if (!frame) this.result = value;
+    else if (frame.branch.emit) frame.branch.emit(value as never, frame.key);
+    else if (Array.isArray(frame.result)) frame.result.push(value);
+    else frame.result[frame.key] = value;
+  }
+
+  /** Says where, never what: the input holds secrets. */
+  private fail(at: number): never {
+    throw new JsonSyntaxError(`it is not valid JSON at byte ${this.offset + at}`);
+  }
+}
+
+/** The bytes of one selected value, which may span pieces. */
+class Capture {
+  private earlier: Buffer[] = [];
+  private size = 0;
+  private hash: Hash | undefined;
+
+  constructor(
+    private readonly kind: 'keep' | 'raw' | 'digest',
+    private start: number,
+  ) {}
+
+  add(bytes: Buffer, end: number): void {
+    const slice = bytes.subarray(this.start, end);
+    this.start = 0;
+    this.size += slice.length;
+    if (this.kind === 'digest' && this.size > LONGEST_UNHASHED) {
+      this.hash ??= createHash('sha256').update(Buffer.concat(this.earlier));
+      this.hash.update(slice);
+    } else {
+      this.earlier.push(Buffer.from(slice));
+    }
+  }
+
+  finish(bytes: Buffer, end: number): unknown {
+    const whole = this.size === 0 && (this.kind !== 'digest' || end - this.start <= LONGEST_UNHASHED);
+    if (!whole) this.add(bytes, end);
+    if (this.hash) return `#${this.hash.digest().toString('base64url', 0, 16)}`;
+    const text = whole ? bytes.toString('utf8', this.start, end) : Buffer.concat(this.earlier).toString();
+    return this.kind === 'keep' ? JSON.parse(text) : text;
+  }
+}

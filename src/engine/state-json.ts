@@ -1,0 +1,29 @@
+import { type Branch, each, fields } from '../base/json-reader.ts';
+
+export interface InState {
+  address: string;
+  type: string;
+  mode: string;
+  deposed_key?: string;
+  /** As JSON text. */
+  values?: string;
+  sensitive_values?: unknown;
+}
+
+const RESOURCE = fields({
+  address: 'keep',
+  type: 'keep',
+  mode: 'keep',
+  deposed_key: 'keep',
+  values: 'raw',
+  sensitive_values: 'keep',
+});
+
+/** Selects a state's JSON, and hands over the resources of all its modules one at a time. */
+export function stateResources(emit: (resource: InState) => void): Branch {
+  const resources = each(RESOURCE, emit);
+  const module: Branch = {
+    member: (key) => (key === 'resources' ? resources : key === 'child_modules' ? each(module) : undefined),
+  };
+  return fields({ values: fields({ root_module: module }) });
+}

@@ -1,0 +1,105 @@
+import { usage } from '../../base/errors.ts';
+import { isWithin, realPath } from '../../base/files.ts';
+import { printable } from '../../base/text.ts';
+import { readObjects } from '../kubernetes/render/documents.ts';
+import type { Field, Mapping } from '../kubernetes/render/field.ts';
+import type { Manifest } from '../kubernetes/render/manifest.ts';
+import { digest, fitted, LONGEST } from '../kubernetes/render/names.ts';
+import { claims, job, metadataOf } from '../kubernetes/render/objects.ts';
+import { approvedPlan } from '../kubernetes/render/render.ts';
+import { isResource, type Resource, readResources } from '../kubernetes/render/resource.ts';
+import {
+  findRepository,
+  holdsCredentials,
+  isRepository,
+  readSource,
+  type Source,
+} from '../kubernetes/render/source.ts';
+import type { Task } from '../kubernetes/render/task.ts';
+import type { Drive } from './application.ts';
+
+const WAVE = 'argocd.argoproj.io/sync-wave';
+const HOOK = { 'argocd.argoproj.io/hook': 'Sync', 'argocd.argoproj.io/hook-delete-policy': 'BeforeHookCreation' };
+/** As a StatefulSet's do, the claims outlive their owner. They may hold a rescued state. */
+const KEPT = { 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' };
+
+/** The file's other documents as they are, then each resource's claims, hooks and revision. */
+export async function drive(application: Drive): Promise<Mapping[]> {
+  const { file, namespace } = application;
+  if (!isWithin(realPath('.'), realPath(file))) {
+    throw usage('invalid-application', `${printable(file)} is outside the application's folder. Correct FILE.`);
+  }
+  const objects = await readObjects(file);
+  const others = objects.filter((object) => !isResource(object) && !isRepository(object));
+  return [
+    ...others.map((object) => object.value as Mapping),
+    ...readResources(objects, undefined, namespace).flatMap((resource) => manifestsOf(resource, objects, application)),
+  ];
+}
+
+function manifestsOf(given: Resource, objects: readonly Field[], application: Drive): Manifest[] {
+  const resource = { ...given, path: given.path ?? application.path };
+  const source = pinnedSource(resource, objects, application);
+  const tasks = resource.suspend ? [] : tasksOf(resource, source, application.wait);
+  const jobs = tasks.map((task) => job(resource, task, application.image, { replaced: true }));
+  // Hooks do not count towards the sync status. This does, and it comes last, so a failed Job leaves it out of sync.
+  const marker = {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: metadataOf(resource, fitted(resource.name, LONGEST.object, '-tfbaton')),
+    data: { revision: source.ref, jobs: digest(jobs) },
+  };
+  const first = waveOf(resource) + 1;
+  return [
+    // A claim may stay pending until a pod uses it, so in an earlier wave it would block the sync.
+    ...(jobs.length > 0 ? claims(resource) : []).map((claim) => annotated(claim, first, KEPT)),
+    ...jobs.map((hook, index) => annotated(hook, first + index, HOOK)),
+    annotated(marker, first + jobs.length),
+  ];
+}
+
+/** Plan and apply share a pod, since a second Job could only apply "latest", which may be another run's plan. */
+function tasksOf(resource: Resource, source: Source, wait: number | undefined): Task[] {
+  const plan = { phase: 'plan', source } as const;
+  if (resource.planOnly) return [plan];
+  const approved = approvedPlan(resource);
+  // The plan that follows shows what the approved one left undone.
+  if (approved) return [{ phase: 'apply', plan: approved, wait }, plan];
+  if (resource.approvePlan === 'auto' || wait !== undefined) return [{ phase: 'run', source, wait }];
+  if (resource.storage.lasts) return [plan];
+  throw resource.spec
+    .get('approvePlan')
+    .fault('is not "auto", and a plan in an emptyDir cannot be applied later. Set it, or WAIT, or spec.planConfig.');
+}
+
+function pinnedSource(resource: Resource, objects: readonly Field[], { url, revision }: Drive): Source {
+  const repository = findRepository(resource, objects);
+  if (!repository) {
+    if (!holdsCredentials(url)) return { url, ref: revision };
+    throw usage(
+      'invalid-application',
+      "The application's repoURL holds credentials. Add a GitRepository with secretRef.",
+    );
+  }
+  const spec = repository.get('spec');
+  if (identity(spec.get('url').text()) === identity(url)) return readSource(repository, resource, revision);
+  const commit = spec.get('ref').get('commit');
+  if (commit.optionalText()) return readSource(repository, resource, undefined);
+  throw commit.fault("is missing. This is not the application's repository, so only a commit can pin it.");
+}
+
+/** The same for a repository's HTTPS and SSH addresses. */
+function identity(url: string): string {
+  const address = url.includes('://') ? url.replace(/^\w+:\/\/([^/]*?)(:\d+)?\//, '$1/') : url.replace(/:\/?/, '/');
+  return address.replace(/^[^/]*@|(\.git)?\/*$/g, '').toLowerCase();
+}
+
+function waveOf({ metadata }: Resource): number {
+  const wave = metadata.get('annotations').get(WAVE);
+  return wave.isSet ? Number(wave.matching(/^-?\d{1,9}$/, 'a whole number, in quotes')) : 0;
+}
+
+function annotated(manifest: Manifest, wave: number, more: Record<string, string> = {}): Manifest {
+  const annotations = { ...more, ...manifest.metadata.annotations, [WAVE]: String(wave) };
+  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+}

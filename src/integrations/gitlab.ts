@@ -1,0 +1,6 @@
+import type { Counts } from '../repository/schema.ts';
+
+/** The merge request's Terraform report. It has three numbers, so a replacement counts as a create and a delete. */
+export function gitlabReport({ create, update, replace, delete: deleted }: Counts): Record<string, number> {
+  return { create: create + replace, update, delete: deleted + replace };
+}

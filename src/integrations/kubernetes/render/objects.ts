@@ -1,0 +1,85 @@
+import { EXIT } from '../../../base/errors.ts';
+import type { Mapping } from './field.ts';
+import { CONTAINER } from './layout.ts';
+import { type Manifest, type Metadata, unlessEmpty } from './manifest.ts';
+import { digest, fitted, LONGEST } from './names.ts';
+import { podSpec } from './pod.ts';
+import type { Resource } from './resource.ts';
+import { checkTask, type Task } from './task.ts';
+
+const RETRIES = 3;
+/** Asks autoscalers not to drain a node under an apply. */
+const UNDISTURBED = {
+  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+  'karpenter.sh/do-not-disrupt': 'true',
+};
+
+export function metadataOf(resource: Resource, name: string, phase?: string): Metadata {
+  const labels = {
+    'app.kubernetes.io/name': 'tfbaton',
+    ...(phase && { 'app.kubernetes.io/component': phase }),
+    'tfbaton/resource': fitted(resource.name, LONGEST.label),
+  };
+  return { name, namespace: resource.namespace, labels };
+}
+
+export function claims(resource: Resource): Manifest[] {
+  return resource.storage.claims.map(({ name, labels, annotations, spec }) => {
+    const own = metadataOf(resource, name);
+    const metadata = { ...own, labels: { ...labels, ...own.labels }, annotations: unlessEmpty(annotations) };
+    return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec };
+  });
+}
+
+/**
+ * A Job's pod cannot be changed, so its name ends in the pod's hash: a changed resource gives a new Job, and an
+ * unchanged one none. `replaced` is for a caller that deletes the old Job itself.
+ */
+export function job(resource: Resource, task: Task, image: string | undefined, { replaced = false } = {}): Manifest {
+  const spec = jobSpec(resource, task, image);
+  const name = workloadName(resource, LONGEST.label, `-${task.phase}${replaced ? '' : `-${digest(spec)}`}`);
+  const metadata = metadataOf(resource, name, task.phase);
+  return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: { suspend: resource.suspend || undefined, ...spec } };
+}
+
+export function cronJob(resource: Resource, task: Task, image: string | undefined, schedule: string): Manifest {
+  const metadata = metadataOf(resource, workloadName(resource, LONGEST.cronJob, `-${task.phase}`), task.phase);
+  const spec = {
+    schedule,
+    suspend: resource.suspend,
+    concurrencyPolicy: 'Forbid',
+    jobTemplate: { metadata: { labels: metadata.labels }, spec: jobSpec(resource, task, image) },
+  };
+  return { apiVersion: 'batch/v1', kind: 'CronJob', metadata, spec };
+}
+
+/** The name becomes its pods' host name, in which a dot is trouble. */
+function workloadName({ name }: Resource, longest: number, suffix: string): string {
+  return fitted(name.includes('.') ? `${name.replaceAll('.', '-')}-${digest(name)}` : name, longest, suffix);
+}
+
+function jobSpec(resource: Resource, task: Task, image: string | undefined): Mapping {
+  checkTask(resource, task);
+  const { labels, annotations } = resource.template;
+  const applies = task.phase === 'apply' || task.phase === 'run';
+  const metadata = {
+    labels: { ...metadataOf(resource, '', task.phase).labels, ...labels },
+    annotations: unlessEmpty({ ...(applies && UNDISTURBED), ...annotations }),
+  };
+  return {
+    backoffLimit: RETRIES,
+    podFailurePolicy: { rules: failureRules(task) },
+    template: { metadata, spec: podSpec(resource, task, image) },
+  };
+}
+
+/**
+ * Only an outage is worth another try. After an eviction, a second apply is safe, since the claim stops it if the first
+ * had begun. A second run would make a new plan and apply that, over a state that may not have been saved.
+ */
+function failureRules({ phase }: Task): Mapping[] {
+  return [
+    { action: phase === 'run' ? 'FailJob' : 'Count', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },
+    { action: 'FailJob', onExitCodes: { containerName: CONTAINER, operator: 'NotIn', values: [EXIT.unavailable] } },
+  ];
+}

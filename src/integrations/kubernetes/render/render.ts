@@ -1,0 +1,95 @@
+import { usage } from '../../../base/errors.ts';
+import { bulleted, printable } from '../../../base/text.ts';
+import { log } from '../../../cli/terminal/terminal.ts';
+import { parseRef } from '../../../repository/refs.ts';
+import type { Settings } from '../../../settings/settings.ts';
+import type { Field } from './field.ts';
+import type { Manifest } from './manifest.ts';
+import { claims, cronJob, job } from './objects.ts';
+import { isResource, type Resource, readResources } from './resource.ts';
+import { isSchedule } from './schedule.ts';
+import { isRepository, sourceOf } from './source.ts';
+import type { Task } from './task.ts';
+
+type Request = Pick<Settings, 'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource'>;
+
+/** A whole ref or its start, with or without its stack. */
+const PLAN_REF = /^(\w[\w.-]*\/)*(latest|[0-9a-f]{4,}|\d{8}T[\dZ]*(-[0-9a-f]*)?)$/;
+
+export function checkRequest({ phase, planRef, schedule, wait, revision }: Request): void {
+  const misplaced = [
+    planRef !== undefined && phase !== 'apply' && '--plan goes with --phase apply',
+    schedule !== undefined && phase !== 'drift' && '--schedule goes with --phase drift',
+    wait !== undefined && phase !== 'apply' && phase !== 'run' && '--wait goes with --phase apply or run',
+    revision !== undefined && phase === 'apply' && '--revision does not go with --phase apply, which fetches nothing',
+  ].find(Boolean);
+  if (misplaced) throw usage('usage', `${misplaced}. Change the phase, or leave the option out.`);
+  if (phase === 'drift' && !isSchedule(schedule?.trim() ?? '')) {
+    throw usage('invalid-option', '--phase drift needs a valid cron --schedule, such as "0 6 * * *" or @hourly.');
+  }
+  if (planRef !== undefined && !PLAN_REF.test(planRef.trim())) {
+    throw usage('invalid-ref', "--plan is not a plan's ref. The plan Job's termination message has it.");
+  }
+}
+
+/** The claims and the Job or CronJob of each `Terraform` resource. */
+export function render(objects: readonly Field[], request: Request): Manifest[] {
+  const { image, schedule, planRef } = request;
+  const resources = readResources(objects, request.resource);
+  const manifests = (planRef ? [ownerOf(planRef.trim(), resources)] : resources).flatMap((resource) => {
+    const task = taskOf(resource, objects, request);
+    const workload = schedule ? cronJob(resource, task, image, schedule.trim()) : job(resource, task, image);
+    return [...claims(resource), workload];
+  });
+  const others = objects.filter((object) => !isResource(object) && !isRepository(object));
+  const names = others.map((object) => `${object.get('kind').value} ${object.get('metadata').get('name').value ?? ''}`);
+  if (names.length > 0) log.warn(`These documents are not part of the output. Apply them yourself:${bulleted(names)}`);
+  return manifests;
+}
+
+/** The plan that `approvePlan` names, if it names one. */
+export function approvedPlan({ approvePlan, spec }: Resource): string | undefined {
+  if (approvePlan === undefined || approvePlan === 'auto') return undefined;
+  if (PLAN_REF.test(approvePlan)) return approvePlan;
+  throw spec
+    .get('approvePlan')
+    .fault(`is neither "auto" nor a plan's ref. The plan Job's termination message has that.`);
+}
+
+function taskOf(resource: Resource, objects: readonly Field[], request: Request): Task {
+  const { phase, wait, revision } = request;
+  if (phase === 'apply') return { phase, wait, plan: planToApply(resource, request.planRef?.trim()) };
+  const source = sourceOf(resource, objects, revision);
+  if (phase === 'run') return { phase, source, wait };
+  const { name, storage, approvePlan, planOnly } = resource;
+  if (phase === 'plan' && !planOnly && (!storage.lasts || approvePlan === 'auto')) {
+    const fate = storage.lasts ? 'only plans' : 'only plans, into an emptyDir that ends with its pod';
+    log.info(`The Job of ${name} ${fate}. With --phase run, one pod plans and applies.`);
+  }
+  return { phase, source };
+}
+
+function planToApply(resource: Resource, asked: string | undefined): string {
+  const field = resource.spec.get('approvePlan');
+  const approved = approvedPlan(resource);
+  const plan = asked ?? approved;
+  if (!plan) throw usage('usage', `--phase apply needs a plan. Give its ref in --plan or in ${field.name}.`);
+  const own = (ref: string): string => parseRef(ref, () => '').name;
+  if (approved && !own(plan).startsWith(own(approved)) && !plan.split('-').at(-1)?.startsWith(own(approved))) {
+    throw field.fault('approves another plan than --plan names. Change one of them.');
+  }
+  if (!owns(resource, plan)) log.warn(`${printable(plan)} is not a plan of the stack of ${resource.name}.`);
+  return plan;
+}
+
+function ownerOf(ref: string, resources: Resource[]): Resource {
+  const [owner, another] = resources.length === 1 ? resources : resources.filter((resource) => owns(resource, ref));
+  if (owner && !another) return owner;
+  throw usage('ambiguous-resource', 'The input has several Terraform resources. Name the one to apply in --resource.');
+}
+
+function owns({ namespace, stack, template }: Resource, ref: string): boolean {
+  const named = parseRef(ref, () => '').stack;
+  const own = template.env.find(({ name }) => name === 'TFBATON_STACK')?.value;
+  return named === '' || named === (own ?? `${namespace ?? named.split('/')[0]}/${stack}`);
+}

@@ -1,0 +1,83 @@
+import { writeFileSync } from 'node:fs';
+import { refused } from '../../base/errors.ts';
+import { type Bytes, readPieces } from '../../base/files.ts';
+import { each, fields, JsonReader } from '../../base/json-reader.ts';
+import type { Engine } from '../../engine/engine.ts';
+import { allNames, assignedName, suppliedVariables, variableFlags } from '../../engine/variables.ts';
+import { supports } from '../../engine/versions.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import { scratchFile } from '../../runtime/scratch.ts';
+import { givenVariables, showJson } from '../plan/engine-plan.ts';
+import type { StackContext } from '../stack.ts';
+
+/**
+ * The variable flags for the engine's apply. Ephemeral variables must be given again. For all others the planned value
+ * stands: the engine refuses one that differs, even from a `.auto.tfvars` file that the plan overrode, so the planned
+ * values go last on its command line, where they win.
+ */
+export async function applyVariables(
+  plan: StoredPlan,
+  planFile: string,
+  engine: Engine,
+  context: StackContext,
+): Promise<string[]> {
+  const { env, dir } = engine;
+  const version = await engine.version();
+  const given = givenVariables(context, engine.dir);
+  const { declared = [], ephemeral = [], set = [] } = plan.manifest.origin?.variables ?? {};
+  const supplied = allNames(suppliedVariables(dir, env, variableFlags(given, env, 'apply')));
+
+  const missing = ephemeral.filter((name) => set.includes(name) && !supplied.has(name));
+  if (missing.length > 0) {
+    throw refused(
+      'ephemeral-missing',
+      `Ephemeral variables are not stored, and this plan needs ${missing.join(', ')} again. Give each with --var, ` +
+        '--var-file or TF_VAR_<name>.',
+    );
+  }
+  // Only an encrypted plan is shown here. That also proves its passphrase before the claim is taken.
+  const shown = plan.manifest.valuesWithheld ? await showJson(engine, planFile, given) : undefined;
+  if (!supports(version, 'variablesOnApply')) {
+    // Older OpenTofu still needs its encryption variables, and takes them only from the environment.
+    for (const assignment of context.settings.var)
+      env[`TF_VAR_${assignedName(assignment)}`] = assignment.slice(assignment.indexOf('=') + 1);
+    return [];
+  }
+
+  const stored = declared.filter((name) => !ephemeral.includes(name));
+  const defaulted = stored.filter((name) => !set.includes(name));
+  for (const name of defaulted) delete env[`TF_VAR_${name}`];
+  const flags = given.filter((flag) => !defaulted.some((name) => flag.startsWith(`-var=${name}=`)));
+
+  // OpenTofu evaluates backend and encryption settings anew, so it needs the planned variables even if none is supplied.
+  const contested = allNames(suppliedVariables(dir, env, variableFlags(flags, env, 'apply')));
+  const pinned = stored.filter((name) => contested.has(name) || (version.name === 'tofu' && set.includes(name)));
+  if (pinned.length === 0) return flags;
+  const values = await plannedValues(shown ? readPieces(shown) : plan.read('json'));
+  const file = scratchFile('planned.tfvars.json');
+  const members = pinned
+    .filter((name) => values.has(name))
+    .map((name) => `${JSON.stringify(name)}:${values.get(name)}`);
+  writeFileSync(file, `{${members.join(',')}}`, { mode: 0o600 });
+  return [...flags, `-var-file=${file}`];
+}
+
+/** Each variable's JSON text, which keeps large numbers exact. They come first in a plan, so the rest is not read. */
+async function plannedValues(json: Bytes): Promise<Map<string, string>> {
+  const values = new Map<string, string>();
+  const variables = each(fields({ value: 'raw' }), ({ value }: { value?: string }, name) =>
+    values.set(name, value ?? 'null'),
+  );
+  let passed = false;
+  const reader = new JsonReader({
+    member(key, soFar) {
+      passed = 'variables' in soFar;
+      return key === 'variables' ? variables : undefined;
+    },
+  });
+  for await (const piece of json) {
+    reader.write(piece);
+    if (passed) break;
+  }
+  return values;
+}

@@ -1,0 +1,43 @@
+import { awaitedLater } from '../../base/async.ts';
+import { statIfPresent } from '../../base/files.ts';
+import { isWholeZip } from '../../engine/plan-file.ts';
+
+/** `show` takes about a hundred times the plan file's size, and starts the providers again. */
+const MEMORY_PER_BYTE = 150;
+const MEMORY_FOR_PROVIDERS = 1 << 30;
+
+/**
+ * The engine saves its plan and then spends seconds printing it, on one core. `show -json` can run on another meanwhile,
+ * if there is memory for both.
+ */
+export class EarlyShow {
+  private started: { stamp: string; json: Promise<string> } | undefined;
+
+  constructor(
+    private readonly planFile: string,
+    private readonly show: () => Promise<string>,
+  ) {}
+
+  startIfReady(): void {
+    const size = this.started ? 0 : (statIfPresent(this.planFile)?.size ?? 0);
+    if (!isWholeZip(this.planFile, size)) return;
+    if (process.availableMemory() < MEMORY_FOR_PROVIDERS + MEMORY_PER_BYTE * size) return;
+    this.started = { stamp: this.stamp(), json: awaitedLater(this.show()) };
+  }
+
+  /** Call it once the engine's plan has ended. An early result counts only if the file has not changed since. */
+  async result(): Promise<string> {
+    if (this.started?.stamp === this.stamp()) return this.started.json;
+    await this.settled();
+    return this.show();
+  }
+
+  async settled(): Promise<void> {
+    await Promise.allSettled([this.started?.json]);
+  }
+
+  private stamp(): string {
+    const { ino, size, ctimeMs } = statIfPresent(this.planFile) ?? {};
+    return `${ino} ${size} ${ctimeMs}`;
+  }
+}

@@ -1,0 +1,17 @@
+import { basename, relative } from 'node:path';
+import { sha256 } from '../base/hash.ts';
+import { selectedWorkspace } from '../engine/stack-files.ts';
+import { checkStackName } from '../repository/layout.ts';
+import { findWorkTree } from '../workspace/git.ts';
+
+/** `--stack`, or a name that is readable, the same in every clone, and distinct per repository, folder and workspace. */
+export function stackName(dir: string, settings: { stack?: string; workspace?: string }): string {
+  if (settings.stack !== undefined) return checkStackName(settings.stack);
+  const workspace = settings.workspace ?? selectedWorkspace(dir, process.env);
+  const tree = findWorkTree(dir);
+  const [repository, folder] = tree ? [tree.repository, relative(tree.root, dir)] : [dir, ''];
+  const words = [basename(repository), folder, workspace === 'default' ? '' : workspace].join('-');
+  const readable = words.replace(/\W+/g, '-').slice(-80).replace(/^-|-$/g, '') || 'stack';
+  const hash = sha256([repository, folder, workspace].join('\0'));
+  return `${readable}-${hash.slice(0, 8)}`;
+}

@@ -1,0 +1,36 @@
+import { unlessDamaged } from '../base/errors.ts';
+import type { Listed, Store } from '../store/store.ts';
+import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
+import { deleteAll, groupObjects, type PruneReport } from './retention.ts';
+
+/** Removes the provider packages that no plan uses, and uploads of them that were abandoned or outrun. */
+export async function evictProviders(
+  store: Store,
+  inUse: ReadonlySet<string>,
+  isAbandoned: (objects: Listed[]) => boolean,
+  report: PruneReport,
+): Promise<void> {
+  const packages = await groupObjects(store.list(PROVIDERS), (key) => key.slice(0, key.lastIndexOf('/') + 1));
+  for (const [prefix, objects] of packages) {
+    const described = objects.some(({ key }) => key === prefix + DESCRIPTOR);
+    const current = described ? await unlessDamaged(locatePackage(store, prefix)) : undefined;
+    if (described && !current) continue;
+
+    const chunks = objects.filter(({ key }) => /\/[0-9a-f]{16}\.\d+\.br$/.test(key));
+    const live = chunks.filter(({ key }) => current && key.startsWith(current.prefix));
+    const strays = chunks.filter((chunk) => !live.includes(chunk));
+    const evicted = described && !inUse.has(prefix);
+    const swept = strays.length > 0 && isAbandoned(strays);
+    const doomed = [...(evicted ? live : []), ...(swept ? strays : [])];
+    if (!report.dryRun) {
+      if (evicted) await store.delete(prefix + DESCRIPTOR);
+      await deleteAll(
+        store,
+        doomed.map(({ key }) => key),
+      );
+    }
+    if (evicted) report.providers.push(prefix);
+    else if (swept) report.swept.push(prefix);
+    report.bytes += doomed.reduce((sum, { size }) => sum + size, 0);
+  }
+}

@@ -1,0 +1,133 @@
+import { promisify } from 'node:util';
+import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
+import { allFinished, awaitedLater, mapAhead } from '../base/async.ts';
+import { type BatonError, damaged } from '../base/errors.ts';
+import type { Bytes } from '../base/files.ts';
+import { sha256 } from '../base/hash.ts';
+import { free } from '../base/memory.ts';
+import { log } from '../cli/terminal/terminal.ts';
+import type { Store } from '../store/store.ts';
+import { BufferPool } from './buffer-pool.ts';
+import type { Transform } from './encryption.ts';
+import type { Chunk, Part } from './schema.ts';
+
+const CHUNK_SIZE = 4 << 20;
+const CHUNKS_UNDER_WAY = 4;
+
+/** All parts that are being written share these buffers, which is what bounds memory. */
+const sharedPool = new BufferPool(CHUNK_SIZE, CHUNKS_UNDER_WAY);
+
+/** A part and the place of its chunks: `<prefix>.000000.br` and so on. */
+export interface LocatedPart {
+  prefix: string;
+  part: Part;
+}
+
+function chunkKey(prefix: string, index: number, encrypted: boolean): string {
+  return `${prefix}.${String(index).padStart(6, '0')}.br${encrypted ? '.age' : ''}`;
+}
+
+/** Cuts a stream into chunks, and compresses, encrypts, hashes and uploads a few at a time. */
+export async function writePart(
+  store: Store,
+  prefix: string,
+  source: Bytes,
+  seal?: Transform,
+  pool = sharedPool,
+): Promise<Part> {
+  const progress = log.transfer('Stored');
+  const uploads: Promise<Chunk>[] = [];
+  let broken = false;
+
+  const upload = async (buffer: Buffer, size: number, index: number): Promise<Chunk> => {
+    try {
+      const packed = await compress(buffer.subarray(0, size));
+      const stored = seal ? await seal(packed) : packed;
+      await store.put(chunkKey(prefix, index, seal !== undefined), stored);
+      progress.add(size);
+      const chunk = { size, storedSize: stored.length, sha256: sha256(stored) };
+      free(packed);
+      return chunk;
+    } catch (error) {
+      broken = true;
+      throw error;
+    } finally {
+      pool.give(buffer);
+    }
+  };
+
+  try {
+    for await (const [buffer, size] of pool.fill(source)) {
+      uploads.push(awaitedLater(upload(buffer, size, uploads.length)));
+      if (broken) break;
+    }
+    const chunks = await allFinished(uploads);
+    const size = chunks.reduce((sum, chunk) => sum + chunk.size, 0);
+    return { size, codec: 'brotli', encryption: seal && 'age', chunks };
+  } finally {
+    await Promise.allSettled(uploads);
+    progress.end();
+  }
+}
+
+/** Streams a part. No byte is yielded before its chunk has been verified, and each is gone once the next is asked for. */
+export async function* readPart(store: Store, located: LocatedPart, open?: Transform): AsyncGenerator<Buffer> {
+  const progress = log.transfer('Fetched');
+  try {
+    const chunks = mapAhead(located.part.chunks.entries(), CHUNKS_UNDER_WAY, async ([index, chunk]) => {
+      const { key, stored } = await fetchChunk(store, located, index);
+      const packed = open ? await open(stored) : stored;
+      const bytes = await decompress(packed, chunk.size).catch(() => undefined);
+      if (bytes?.length !== chunk.size) throw badChunk(key, 'does not unpack to its declared size');
+      progress.add(chunk.size);
+      free(stored);
+      return bytes;
+    });
+    for await (const bytes of chunks) {
+      yield bytes;
+      free(bytes);
+    }
+  } finally {
+    progress.end();
+  }
+}
+
+/** Checks that every chunk is there and has its hash. This needs no key. */
+export async function verifyPart(store: Store, located: LocatedPart): Promise<void> {
+  const checks = mapAhead(located.part.chunks.keys(), CHUNKS_UNDER_WAY, (index) => fetchChunk(store, located, index));
+  for await (const { stored } of checks) free(stored);
+}
+
+async function fetchChunk(
+  store: Store,
+  { prefix, part }: LocatedPart,
+  index: number,
+): Promise<{ key: string; stored: Buffer }> {
+  const chunk = part.chunks[index] as Chunk;
+  const key = chunkKey(prefix, index, part.encryption !== undefined);
+  const stored = await store.get(key, chunk.storedSize);
+  if (!stored) throw badChunk(key, 'is missing');
+  if (stored.length < chunk.storedSize) throw badChunk(key, 'is truncated');
+  if (sha256(stored) !== chunk.sha256) throw badChunk(key, 'does not match its SHA-256');
+  return { key, stored };
+}
+
+function badChunk(key: string, fault: string): BatonError {
+  return damaged(
+    'damaged',
+    `Stored data is damaged: the chunk ${key} ${fault}. Plan again, or restore it from a backup.`,
+  );
+}
+
+// An output buffer with room for the whole result lets a chunk finish in one trip to the thread pool.
+function compress(bytes: Buffer): Promise<Buffer> {
+  return promisify(brotliCompress)(bytes, {
+    chunkSize: bytes.length + 4096,
+    // This quality looks back no further than 256 KiB, and saying so spares the reader a larger window.
+    params: { [constants.BROTLI_PARAM_QUALITY]: 1, [constants.BROTLI_PARAM_LGWIN]: 18 },
+  });
+}
+
+function decompress(bytes: Uint8Array, size: number): Promise<Buffer> {
+  return promisify(brotliDecompress)(bytes, { chunkSize: size + 64, maxOutputLength: Math.max(1, size) });
+}

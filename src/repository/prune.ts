@@ -1,0 +1,181 @@
+import { mapAhead, toArray } from '../base/async.ts';
+import { unlessDamaged } from '../base/errors.ts';
+import { type Listed, type Store, UNFINISHED } from '../store/store.ts';
+import { Keyring } from './encryption.ts';
+import { type Entry, holdsPlan, lastTry, listEntries, listStacks, reloadEntry, statusOf } from './entries.ts';
+import { evictProviders } from './evict-providers.ts';
+import { DATA, dataPrefix, recordKey, recordPrefix, SLOT_ID, type Slot, stackPrefix, timeOfSlot } from './layout.ts';
+import { readRecord } from './records.ts';
+import { refOf } from './refs.ts';
+import { deleteAll, groupObjects, type PruneReport, type Retention } from './retention.ts';
+import { type Manifest, noteSchema } from './schema.ts';
+import { StoredPlan } from './stored-plan.ts';
+
+/** Removes old plans, abandoned uploads and unused providers. With a stack, it touches nothing outside that stack. */
+export async function prune(
+  store: Store,
+  stack: string | undefined,
+  retention: Retention,
+  now = Date.now(),
+): Promise<PruneReport> {
+  const pruner = new Pruner(store, retention, now);
+  const stacks = stack ? [stack] : new Set([...(await listStacks(store)), ...(await listStacks(store, DATA))]);
+  for (const name of stacks) await pruner.pruneStack(name);
+  if (!stack) await pruner.pruneShared();
+  return pruner.report;
+}
+
+class Pruner {
+  readonly report: PruneReport;
+  private readonly providersInUse = new Set<string>();
+  /** Whether some plan, unreadable or still being made, may use providers that are not known here. */
+  private providersUnsure = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly retention: Retention,
+    private readonly now: number,
+  ) {
+    this.report = { dryRun: retention.dryRun, removed: [], spared: [], swept: [], providers: [], bytes: 0 };
+  }
+
+  async pruneStack(stack: string): Promise<void> {
+    // Chunks are listed first, so that every one seen here has its slot in the listing that follows.
+    const prefix = stackPrefix(DATA, stack);
+    const chunks = await groupObjects(
+      this.store.list(prefix),
+      (key) => key.slice(prefix.length).split('/')[0] as string,
+    );
+    const entries = await toArray(listEntries(this.store, stack, { pageSize: 1000 }));
+    const objectsOf = ({ id }: Slot): Listed[] => chunks.get(id) ?? [];
+
+    const doomed = await this.choosePlans(entries.filter(holdsPlan));
+    // Oldest first: an interrupted prune must not leave an older plan as the newest.
+    const removedBefore = this.report.removed.length;
+    for (const entry of doomed.reverse()) {
+      if (await this.remove(entry, objectsOf(entry))) this.report.removed.push(refOf(entry));
+      else this.spare(entry, 'it was claimed just now');
+    }
+
+    const remaining = entries.filter(holdsPlan).length - (this.report.removed.length - removedBefore);
+    const newest = entries.find((entry) => statusOf(entry) !== 'pruned');
+    for (const entry of entries.filter((slot) => !holdsPlan(slot))) {
+      await this.sweepSlot(entry, objectsOf(entry), entry === newest && remaining > 0);
+    }
+    const known = new Set(entries.map(({ id }) => id));
+    for (const [id, objects] of chunks) {
+      if (SLOT_ID.test(id) && !known.has(id) && this.isAbandoned(objects))
+        await this.sweep(dataPrefix({ stack, id }), objects);
+    }
+  }
+
+  async pruneShared(): Promise<void> {
+    for (const object of await toArray(this.store.list(UNFINISHED))) {
+      if (/^tmp\/[0-9a-f]{16}$/.test(object.key) && this.isAbandoned([object])) await this.sweep(object.key, [object]);
+    }
+    if (this.providersUnsure) return;
+    await evictProviders(this.store, this.providersInUse, (objects) => this.isAbandoned(objects), this.report);
+  }
+
+  /** Returns the plans to remove, newest first. */
+  private async choosePlans(plans: Entry[]): Promise<Entry[]> {
+    const { keep, olderThan } = this.retention;
+    const lastApplied = plans.find((entry) => statusOf(entry) === 'applied');
+    const doomed: Entry[] = [];
+    const opened = mapAhead(plans.entries(), 8, async ([rank, entry]) => ({
+      rank,
+      entry,
+      manifest: await this.manifestOf(entry),
+    }));
+    for await (const { rank, entry, manifest } of opened) {
+      const status = statusOf(entry);
+      // Slot times rise even where clocks disagree, so no plan expires before an older one.
+      const age = Math.max(0, this.now - timeOfSlot(entry));
+      const expired = (keep !== undefined || olderThan !== undefined) && rank >= (keep ?? 0) && age >= (olderThan ?? 0);
+      const reason =
+        (!manifest && 'it cannot be read') ||
+        (status === 'applying' && 'it is being applied') ||
+        (status === 'state-lost' && 'it holds a rescued state') ||
+        (entry === lastApplied && "it is the stack's last applied plan") ||
+        (status === 'pending' && !this.isAbandoned([entry]) && 'its post-plan hooks may be running');
+      if (expired && !reason) {
+        doomed.push(entry);
+        continue;
+      }
+      if (reason && (expired || !manifest)) this.spare(entry, reason);
+      for (const provider of manifest?.providers ?? []) this.providersInUse.add(provider);
+      this.providersUnsure ||= !manifest;
+    }
+    return doomed;
+  }
+
+  private manifestOf(entry: Entry): Promise<Manifest | undefined> {
+    return unlessDamaged(StoredPlan.open(this.store, entry, new Keyring()).then((plan) => plan.manifest));
+  }
+
+  /** Handles a slot without a plan. One that `blocksLatest` keeps its records, lest `latest` fall back. */
+  private async sweepSlot(entry: Entry, chunks: Listed[], blocksLatest: boolean): Promise<void> {
+    const status = statusOf(entry);
+    if (status !== 'pruned' && !this.isAbandoned([entry, ...chunks])) {
+      this.providersUnsure ||= status === 'planning';
+      return;
+    }
+    // A newer release may keep its manifest under a name that this one does not know.
+    if (status === 'planning' && !(await unlessDamaged(readRecord(this.store, entry, 'started', noteSchema)))) {
+      this.providersUnsure = true;
+    } else if (!blocksLatest) {
+      if (await this.remove(entry, chunks)) this.report.swept.push(recordPrefix(entry));
+    } else if (chunks.length > 0 && (status !== 'planning' || (await this.mark(entry, 'aborted')))) {
+      await this.sweep(dataPrefix(entry), chunks);
+    }
+  }
+
+  /**
+   * Writes a mark and then looks at the slot again. A runner writes its claim or its manifest and then looks for a
+   * mark, so one side always sees the other. Gives the slot as it is now, or undefined if prune is the one to yield.
+   */
+  private async mark(entry: Entry, name: 'pruned' | 'aborted'): Promise<Entry | undefined> {
+    if (this.retention.dryRun) return entry;
+    // It is empty, so that it fits on a full volume.
+    await this.store.put(recordKey(entry, name), Buffer.alloc(0));
+    const fresh = await reloadEntry(this.store, entry);
+    if (!fresh.digest || (entry.digest && lastTry(fresh) === lastTry(entry))) return fresh;
+    // After a claim the mark must stay: another prune may have looked earlier, and be relying on it.
+    if (!entry.digest) await this.store.delete(recordKey(entry, name));
+    this.providersUnsure = true;
+    return undefined;
+  }
+
+  /** Removes a slot, unless a runner has claimed or finished it since it was listed. */
+  private async remove(entry: Entry, chunks: Listed[]): Promise<boolean> {
+    const fresh = await this.mark(entry, 'pruned');
+    if (!fresh) return false;
+    if (!this.retention.dryRun) {
+      if (fresh.digest) await this.store.delete(recordKey(entry, `${fresh.digest}.manifest`));
+      const records = [...fresh.records].filter((name) => name !== 'pruned' && !name.endsWith('.manifest'));
+      await deleteAll(this.store, [...chunks.map(({ key }) => key), ...records.map((name) => recordKey(entry, name))]);
+      // The mark stays to the last, so that a later prune can finish the work.
+      await this.store.delete(recordKey(entry, 'pruned'));
+    }
+    this.report.bytes += chunks.reduce((sum, { size }) => sum + size, 0);
+    return true;
+  }
+
+  private async sweep(name: string, objects: Listed[]): Promise<void> {
+    if (!this.retention.dryRun)
+      await deleteAll(
+        this.store,
+        objects.map(({ key }) => key),
+      );
+    this.report.swept.push(name);
+    this.report.bytes += objects.reduce((sum, { size }) => sum + size, 0);
+  }
+
+  private spare(entry: Entry, reason: string): void {
+    this.report.spared.push({ ref: refOf(entry), reason });
+  }
+
+  private isAbandoned(objects: { modifiedAt: number }[]): boolean {
+    return objects.every(({ modifiedAt }) => this.now - modifiedAt >= this.retention.abandonedAfter);
+  }
+}

@@ -1,0 +1,97 @@
+import { sleep, toArray } from '../base/async.ts';
+import { type BatonError, notFound, refused, usage } from '../base/errors.ts';
+import { bulleted, printable } from '../base/text.ts';
+import type { Store } from '../store/store.ts';
+import { type Entry, holdsPlan, listEntries, statusOf } from './entries.ts';
+import { checkStackName, formatRef, invertDigits, timeOfSlot } from './layout.ts';
+
+export interface RefQuery {
+  stack: string;
+  /** `latest`, or the start of a plan's name or of its digest. */
+  name: string;
+}
+
+const FULL_NAME = /^\d{8}T\d{9}Z-[0-9a-f]{32}$/;
+const SECOND_LOOK_MS = 500;
+
+/** Reads a ref. One without a stack belongs to `currentStack`. */
+export function parseRef(text: string | undefined, currentStack: () => string): RefQuery {
+  const ref = text?.trim() ?? 'latest';
+  const slash = ref.lastIndexOf('/');
+  const name = ref.slice(slash + 1);
+  if (name === '') {
+    throw usage(
+      'invalid-ref',
+      'The ref names no plan. If a command was to print it, that command failed or stored none.',
+    );
+  }
+  return { stack: slash === -1 ? currentStack() : checkStackName(ref.slice(0, slash)), name };
+}
+
+export function refOf(entry: Entry): string {
+  return formatRef(entry, entry.digest ?? 'missing');
+}
+
+export async function resolveRef(store: Store, query: RefQuery): Promise<Entry> {
+  if (query.name === 'latest') return latest(store, query.stack);
+  let matches = await matching(store, query);
+  if (matches.length === 0 && FULL_NAME.test(query.name)) {
+    // A network volume can hide a plan that another pod has only just written.
+    await sleep(SECOND_LOOK_MS);
+    matches = await matching(store, query);
+  }
+  const [only, another] = matches;
+  const asked = printable(`${query.stack}/${query.name}`);
+  if (another)
+    throw usage('ambiguous-ref', `${asked} is ambiguous. Give more of it:${bulleted(matches.map(refOf), 5)}`);
+  // Plans' names are digits and hashes, so any other word is more likely a stack's name.
+  const hint = /^[\da-fTZ-]+$/.test(query.name) ? '' : ' (a ref is STACK/latest or STACK/NAME)';
+  if (!only) throw noSuchPlan(store, `no plan ${asked}${hint}`);
+  return only;
+}
+
+/** The newest slot of the stack that is not being pruned. */
+async function newestAttempt(store: Store, stack: string): Promise<Entry | undefined> {
+  for await (const entry of listEntries(store, stack)) if (statusOf(entry) !== 'pruned') return entry;
+  return undefined;
+}
+
+export async function lastApplied(store: Store, stack: string): Promise<Entry> {
+  for await (const entry of listEntries(store, stack)) {
+    // Skipping an applied plan whose manifest is gone would pass an older one off as current.
+    const lost = statusOf(entry) === 'damaged' && [...entry.records].some((name) => name.endsWith('-applied'));
+    if (lost || statusOf(entry) === 'applied') return entry;
+  }
+  throw noSuchPlan(store, `no applied plan of the stack ${stack}`);
+}
+
+async function latest(store: Store, stack: string): Promise<Entry> {
+  const entry = await newestAttempt(store, stack);
+  if (!entry) throw noSuchPlan(store, `no plan of the stack ${stack}`);
+  if (holdsPlan(entry)) return entry;
+  const status = statusOf(entry);
+  const fate =
+    status === 'aborted' ? 'failed' : status === 'empty' ? 'found no changes' : 'is still running or was killed';
+  throw refused(
+    'latest-unusable',
+    `The newest attempt to plan ${stack}, begun at ${new Date(timeOfSlot(entry)).toISOString()}, ${fate}, and ` +
+      '"latest" never falls back to an older plan. Plan again, or name an older plan by its ref.',
+  );
+}
+
+async function matching(store: Store, { stack, name }: RefQuery): Promise<Entry[]> {
+  const found: Entry[] = [];
+  const byDigest = /^[0-9a-f]{4,}$/.test(name);
+  const idPrefix = byDigest ? '' : invertDigits((name.split('-')[0] ?? '').replace(/\D/g, ''));
+  for (const entry of await toArray(listEntries(store, stack, { idPrefix, pageSize: 1000 }))) {
+    if (!holdsPlan(entry)) continue;
+    const lostItsManifest = !entry.digest && FULL_NAME.test(name);
+    const named = refOf(entry).startsWith(`${stack}/${name}`) || (byDigest && entry.digest?.startsWith(name));
+    if (named || lostItsManifest) found.push(entry);
+  }
+  return found;
+}
+
+function noSuchPlan(store: Store, what: string): BatonError {
+  return notFound('plan-not-found', `The store ${store.url} has ${what}. "tfbaton list" shows the plans that it has.`);
+}

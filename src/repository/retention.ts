@@ -1,0 +1,38 @@
+import { mapAhead, toArray } from '../base/async.ts';
+import type { Listed, Store } from '../store/store.ts';
+
+export interface Retention {
+  keep?: number;
+  olderThan?: number;
+  abandonedAfter: number;
+  dryRun: boolean;
+}
+
+export interface PruneReport {
+  dryRun: boolean;
+  removed: string[];
+  /** Plans that the rules would have removed, or that cannot be read. */
+  spared: { ref: string; reason: string }[];
+  /** Prefixes of abandoned uploads. */
+  swept: string[];
+  /** Prefixes of evicted provider packages. */
+  providers: string[];
+  bytes: number;
+}
+
+export async function groupObjects(
+  objects: AsyncIterable<Listed>,
+  groupOf: (key: string) => string,
+): Promise<Map<string, Listed[]>> {
+  const groups = new Map<string, Listed[]>();
+  for await (const object of objects) {
+    const group = groups.get(groupOf(object.key)) ?? [];
+    groups.set(groupOf(object.key), group);
+    group.push(object);
+  }
+  return groups;
+}
+
+export async function deleteAll(store: Store, keys: readonly string[]): Promise<void> {
+  await toArray(mapAhead(keys, 8, (key) => store.delete(key)));
+}
