@@ -1,18 +1,7 @@
 #!/usr/bin/env node
-// Runs the bundle with the V8 code caches that the build left beside it. V8 ignores a cache made by another version.
-const { existsSync, readFileSync } = require('node:fs');
-const { join } = require('node:path');
-const { Script } = require('node:vm');
+const { isBuilt, load } = require('./load.js');
 
-const dist = join(__dirname, '..', 'dist');
-
-function load(name) {
-  const filename = join(dist, name);
-  const cachedData = existsSync(`${filename}.cache`) ? readFileSync(`${filename}.cache`) : undefined;
-  return new Script(readFileSync(filename, 'latin1'), { filename, cachedData }).runInThisContext()(require, load);
-}
-
-if (!existsSync(join(dist, 'tfbaton.cjs'))) {
+if (!isBuilt()) {
   console.error('tfbaton is not built yet. Run "npm run build" in its folder.');
   process.exit(69);
 }

@@ -39,7 +39,7 @@ if (process.config.variables.node_shared || !readFileSync(process.execPath).incl
 const work = mkdtempSync(join(dirname(binary), '.binary-'));
 const run = (program, ...args) => execFileSync(program, args, { cwd: work, encoding: 'utf8', stdio: 'pipe' });
 try {
-  const bundled = readdirSync(dist).filter((name) => /\.cjs(\.cache)?$/.test(name));
+  const bundled = readdirSync(dist).filter((name) => /\.cjs(\.cache)?$/.test(name) && !name.startsWith('library.'));
   const config = {
     main: 'launcher.cjs',
     output: 'blob',

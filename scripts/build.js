@@ -1,12 +1,14 @@
 // Bundles the source and its libraries into dist/, with V8 code caches and the libraries' licences.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { writeDeclarations } from './declarations.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -18,27 +20,49 @@ const LATE = {
     file: 'age.cjs',
     exports: '{ Decrypter, Encrypter, generateX25519Identity, identityToRecipient }',
   },
+  execa: { file: 'execa.cjs', exports: '{ execa }' },
   pino: { file: 'pino.cjs', exports: '{ pino }' },
-  'tar-stream': { file: 'tar-stream.cjs', exports: '{ extract }' },
+  'tar-stream': { file: 'tar-stream.cjs', exports: '{ extract, pack }' },
   yaml: { file: 'yaml.cjs', exports: '*' },
 };
 
 // Each file is one function, so that a launcher can compile it with its code cache. `load` does that for a library.
-const MAIN_HEADER = `(function (builtIn, load) {
+// `instantiate` makes a new copy of one, whose `process` has another environment: see src/runtime/libraries.ts.
+const MAIN_HEADER = `(function (builtIn, load) { const module = {};
 const lateFiles = ${JSON.stringify(Object.fromEntries(Object.entries(LATE).map(([name, { file }]) => [name, file])))};
+const lateFactories = {};
 const lateModules = {};
-const require = (name) => (lateFiles[name] ? (lateModules[name] ??= load(lateFiles[name])) : builtIn(name));`;
+const evaluate = (name, own) =>
+  (lateFactories[name] ??= load(lateFiles[name]))((id) => (/^(node:)?process$/.test(id) ? own : builtIn(id)), own);
+const instantiate = (name, env) => evaluate(name, Object.create(process, { env: { value: env } }));
+const require = (name) => (lateFiles[name] ? (lateModules[name] ??= evaluate(name, process)) : builtIn(name));`;
 
 const inputs = [];
 mkdirSync(dist, { recursive: true });
 for (const [name, { file, exports }] of Object.entries(LATE)) {
   const stdin = { contents: `export ${exports} from '${name}';`, resolveDir: root };
-  const source = await bundle({ stdin }, '(function (require) { const module = {};', 'return module.exports })');
+  const source = await bundle(
+    { stdin },
+    '(() => function (require, process) { const module = {};',
+    'return module.exports })',
+  );
   publish(file, source, cacheOfEverything(source));
 }
 const main = await bundle({ entryPoints: ['src/cli/entry.ts'], external: Object.keys(LATE) }, MAIN_HEADER, '})');
 publish('tfbaton.cjs', main, cacheOfWhatRuns(main));
+await buildLibrary();
 writeWhole('THIRD-PARTY-LICENSES.txt', licences());
+
+/** The library is the same kind of bundle, behind a module that names its exports, with its type declarations. */
+async function buildLibrary() {
+  const options = { entryPoints: ['src/index.ts'], external: Object.keys(LATE) };
+  const source = await bundle(options, MAIN_HEADER, 'return module.exports })');
+  publish('library.cjs', source, new Script(source).createCachedData());
+  const { load } = createRequire(import.meta.url)('../bin/load.js');
+  const names = Object.keys(load('library.cjs')).join(', ');
+  writeWhole('index.js', `import { load } from '../bin/load.js';\nexport const { ${names} } = load('library.cjs');\n`);
+  writeDeclarations(root, join(dist, 'types'));
+}
 
 async function bundle(options, header, footer) {
   const { outputFiles, metafile } = await build({

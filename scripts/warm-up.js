@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { Script } from 'node:vm';
 
 const script = new Script(await text(process.stdin));
+const require = createRequire(import.meta.url);
 const folder = mkdtempSync(join(tmpdir(), 'tfbaton-build-'));
 const change = {
   address: 'a.b',
@@ -25,7 +26,7 @@ try {
     process.argv = ['node', 'tfbaton', ...command.split(' ')];
     const status = await new Promise((resolve) => {
       process.exit = resolve;
-      script.runInThisContext()(createRequire(import.meta.url));
+      script.runInThisContext()(require, require('../bin/load.js').load);
     });
     if (status !== 0) throw new Error(`The built tfbaton fails at "${command}".`);
   }

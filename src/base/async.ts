@@ -5,8 +5,36 @@ export function after(ms: number, action: () => void): NodeJS.Timeout {
   return setTimeout(action, Math.min(ms, LONGEST_TIMER));
 }
 
-export function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => after(ms, resolve));
+/** Waits, or rejects with the signal's reason as soon as it aborts. */
+export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const elapsed = (): Promise<void> => new Promise((resolve) => (timer = after(ms, resolve)));
+  await abandonOnAbort(signal, elapsed).finally(() => clearTimeout(timer));
+}
+
+/** Calls the listener when the signal aborts, and not if it already has. Returns the function that removes it. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  signal.addEventListener('abort', listener, { once: true });
+  return () => signal.removeEventListener('abort', listener);
+}
+
+/**
+ * For work that takes no signal, such as a read from a terminal. After an abort it gets `graceMs` to end by itself,
+ * and is then left running while the signal's reason is thrown.
+ */
+export async function abandonOnAbort<T>(signal: AbortSignal, work: () => Promise<T>, graceMs = 0): Promise<T> {
+  signal.throwIfAborted();
+  let timer: NodeJS.Timeout | undefined;
+  let unlisten = (): void => {};
+  const abandoned = new Promise<never>((_, reject) => {
+    unlisten = onAbort(signal, () => (timer = after(graceMs, () => reject(signal.reason))));
+  });
+  try {
+    return await Promise.race([work(), abandoned]);
+  } finally {
+    unlisten();
+    clearTimeout(timer);
+  }
 }
 
 /** Waits for the work, but for no longer than `ms`. Gives undefined when the time runs out first. */
@@ -54,9 +82,9 @@ export async function* mapAhead<T, R>(
   }
 }
 
-export async function toArray<T>(items: AsyncIterable<T>, most = Number.POSITIVE_INFINITY): Promise<T[]> {
+export async function toArray<T>(items: AsyncIterable<T>, limit = Number.POSITIVE_INFINITY): Promise<T[]> {
   const taken: T[] = [];
-  for await (const item of items) if (taken.push(item) >= most) break;
+  for await (const item of items) if (taken.push(item) >= limit) break;
   return taken;
 }
 
@@ -67,4 +95,9 @@ export function once<T>(compute: () => T): () => T {
     made ??= { value: compute() };
     return made.value;
   };
+}
+
+/** Lets work that was just started get under way, before the caller does something that blocks. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
 }

@@ -1,42 +1,76 @@
-export const EXIT = {
-  ok: 0,
-  failed: 1,
-  changes: 2,
-  usage: 64,
-  damaged: 65,
-  notFound: 66,
-  unavailable: 69,
-  stateLost: 74,
-  claimed: 75,
-  refused: 77,
-} as const;
+import { ERROR_CODES, type ErrorCode, EXIT } from './error-codes.ts';
 
-/** A failure that tfbaton understands. Its message says what happened, to what, and what to do next. */
-export class BatonError extends Error {
-  /** The plan that the failure is about, when there is one. */
+/** Facts about a failure that a script can act on. `--json` prints them beside the code and the message. */
+export interface ErrorFields {
+  /** The stored plan that the failure is about. */
   ref?: string;
+  files?: string[];
+  holder?: { user: string; host: string; at: string };
+  phase?: string;
+  signal?: string;
+  variables?: string[];
+}
+
+interface ErrorDetails extends ErrorFields {
+  cause?: unknown;
+  /** For the few codes whose exit status depends on where they arise. */
+  exitCode?: number;
+}
+
+/**
+ * A failure that tfbaton understands. Its message says what happened, to what, and what to do next. It is never
+ * changed once made, since several callers may be waiting for the same failure.
+ */
+export class BatonError extends Error {
+  override readonly name: string = 'BatonError';
+  readonly exitCode: number;
+  readonly fields: Readonly<ErrorFields>;
 
   constructor(
-    readonly exitCode: number,
-    readonly code: string,
+    readonly code: ErrorCode,
     message: string,
+    { cause, exitCode, ...fields }: ErrorDetails = {},
   ) {
-    super(message);
+    super(message, cause === undefined ? undefined : { cause });
+    this.exitCode = exitCode ?? ERROR_CODES[code][0];
+    this.fields = fields;
+  }
+
+  /** What `--json` prints as `error`. */
+  toJSON(): ErrorFields & { code: ErrorCode; message: string } {
+    return { code: this.code, message: this.message, ...this.fields };
   }
 }
 
-type ErrorFactory = (code: string, message: string) => BatonError;
-
-function factory(exitCode: number): ErrorFactory {
-  return (code, message) => new BatonError(exitCode, code, message);
+/** The same failure with more fields, and with `note` appended to its message as it is. */
+export function withContext(cause: unknown, { note = '', ...more }: ErrorFields & { note?: string }): BatonError {
+  const { code, message, exitCode, fields } = toBatonError(cause);
+  return new BatonError(code, message + note, { ...fields, ...more, exitCode, cause });
 }
 
-export const failed = factory(EXIT.failed);
-export const usage = factory(EXIT.usage);
-export const damaged = factory(EXIT.damaged);
-export const notFound = factory(EXIT.notFound);
-export const unavailable = factory(EXIT.unavailable);
-export const refused = factory(EXIT.refused);
+/** Gives every thrown value a code and an exit status. */
+export function toBatonError(cause: unknown): BatonError {
+  if (cause instanceof BatonError) return cause;
+  if (isSystemError(cause)) {
+    const advice = 'Check that the path exists, is accessible and has free space.';
+    return new BatonError('file-error', `${messageOf(cause)}. ${advice}`, { cause });
+  }
+  const advice = 'Use --log-level debug for its trace.';
+  return new BatonError('internal-error', `Unexpected failure: ${messageOf(cause)}. ${advice}`, { cause });
+}
+
+/** The failure that began a chain of causes. */
+export function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause !== undefined ? rootCause(error.cause) : error;
+}
+
+export function hasCode(error: unknown, code: ErrorCode): error is BatonError {
+  return error instanceof BatonError && error.code === code;
+}
+
+export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
+  return (error as NodeJS.ErrnoException | undefined)?.syscall !== undefined;
+}
 
 export function errnoOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
@@ -56,13 +90,4 @@ export function unlessDamaged<T>(reading: Promise<T>): Promise<T | undefined> {
     if (isDamage(error)) return undefined;
     throw error;
   });
-}
-
-/** Gives every thrown value a code and an exit status. */
-export function toBatonError(error: unknown): BatonError {
-  if (error instanceof BatonError) return error;
-  if ((error as NodeJS.ErrnoException | undefined)?.syscall) {
-    return failed('file-error', `${messageOf(error)}. Check that the path exists, is accessible and has free space.`);
-  }
-  return failed('internal-error', `Unexpected failure: ${messageOf(error)}. Use --log-level debug for its trace.`);
 }

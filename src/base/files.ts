@@ -1,5 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { accessSync, constants, lstatSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
 import { basename, delimiter, dirname, join, resolve, sep } from 'node:path';
 import { errnoOf } from './errors.ts';
@@ -19,6 +29,17 @@ export async function* readPieces(file: string): AsyncGenerator<Buffer> {
     }
   } finally {
     await handle.close();
+  }
+}
+
+/** Reads a stretch of an open file, or as much of it as there is. The pieces share one buffer. */
+export function* readRange(fd: number, from: number, to: number): Generator<Buffer> {
+  const buffer = Buffer.allocUnsafe(Math.min(1 << 16, to - from));
+  for (let at = from; at < to; ) {
+    const length = readSync(fd, buffer, 0, Math.min(buffer.length, to - at), at);
+    if (length === 0) return;
+    at += length;
+    yield buffer.subarray(0, length);
   }
 }
 
@@ -92,10 +113,15 @@ export function lstatIfPresent(path: string): Stats | undefined {
   return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
-/** Resolves symbolic links in as much of the path as exists. */
+/** The names in a folder, sorted. Anything but a folder has none. */
+export function filesIn(dir: string): string[] {
+  return statIfPresent(dir)?.isDirectory() ? readdirSync(dir).sort() : [];
+}
+
+/** Resolves symbolic links in as much of an absolute path as exists. */
 export function realPath(path: string): string {
-  const absolute = resolve(path);
-  return ifPresent(() => realpathSync.native(absolute)) ?? join(realPath(dirname(absolute)), basename(absolute));
+  const tidy = resolve('/', path);
+  return ifPresent(() => realpathSync.native(tidy)) ?? join(realPath(dirname(tidy)), basename(tidy));
 }
 
 /** Whether `path` is `folder` or lies below it. Both are absolute. */
@@ -116,10 +142,10 @@ export function isExecutable(path: string): boolean {
   return hasAccess(path, constants.X_OK) && statSync(path).isFile();
 }
 
-/** Finds a program by path, or by name on PATH. */
-export function findProgram(program: string, path = process.env.PATH ?? ''): string | undefined {
-  const folders = program.includes(sep) ? ['.'] : path.split(delimiter).filter(Boolean);
-  return folders.map((folder) => resolve(folder, program)).find(isExecutable);
+/** Finds a program by its absolute path, or by name in the folders of `searchPath`, whose relative ones start at `cwd`. */
+export function findProgram(program: string, searchPath: string | undefined, cwd: string): string | undefined {
+  const folders = program.includes(sep) ? ['.'] : (searchPath ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(cwd, folder, program)).find(isExecutable);
 }
 
 export function randomId(): string {

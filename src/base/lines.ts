@@ -1,5 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { Render } from '../cli/terminal/sink.ts';
+
+/** Turns a child's bytes into log output. It is called with undefined at the end. */
+export type Render = (bytes: Buffer | undefined) => Buffer | string;
 
 const LONGEST_LINE = 1 << 16;
 

@@ -1,24 +1,28 @@
+import { defuseWithEscapes } from './workflow-commands.ts';
+
 // Control characters, line separators, and the invisible ones that reorder text.
 const UNPRINTABLE = /[\p{Cc}\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/gu;
 
 /** Makes text from a plan or a record harmless on one line of a terminal or a CI log. */
 export function printable(text: string): string {
-  const spell = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text
-    .replace(UNPRINTABLE, spell)
-    .replaceAll('##[', '##\\u005b')
-    .replace(/^(\s*):(?=:)/, '$1\\u003a');
+  return defuseWithEscapes(text.replace(UNPRINTABLE, unicodeEscape));
+}
+
+export function unicodeEscape(char: string): string {
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
 /** Lists the first few items, one to a line, and counts the rest. */
-export function bulleted(items: readonly string[], most = 20): string {
-  const lines = items.slice(0, most).map((item) => `\n  - ${printable(item)}`);
-  if (items.length > most) lines.push(`\n  and ${items.length - most} more`);
+export function bulleted(items: readonly string[], limit = 20): string {
+  const lines = items.slice(0, limit).map((item) => `\n  - ${printable(item)}`);
+  if (items.length > limit) lines.push(`\n  and ${items.length - limit} more`);
   return lines.join('');
 }
 
 export function table(rows: readonly string[][]): string {
-  const widths = (rows[0] ?? []).map((_, at) => rows.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0));
+  const widths = (rows[0] ?? []).map((_, at) =>
+    rows.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0),
+  );
   const align = (row: string[]): string => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join('  ');
   return rows.map((row) => align(row).trimEnd()).join('\n');
 }

@@ -1,14 +1,11 @@
+import type { Call } from '../library/call.ts';
 import { OUTPUT_OPTIONS } from '../settings/options/general.ts';
 import { keysOf, type OptionKey } from '../settings/options.ts';
-import type { Settings } from '../settings/settings.ts';
+import type { Terminal } from './terminal/terminal.ts';
 
-export interface Call {
+export interface CommandCall extends Call {
   args: (string | undefined)[];
-  /** What followed `--`. */
-  engineArgs: string[];
-  settings: Settings;
-  /** The stack's folder, for a command that takes one, or else the current folder. */
-  dir: string;
+  terminal: Terminal;
 }
 
 /** What a command leaves on standard output. One that streams its result has written it already, and gives nothing. */
@@ -17,7 +14,7 @@ export interface Reply {
   text?: string;
   exitCode?: number;
   /** The plan that the command was about, for a pod's termination message. */
-  ref?: string;
+  ref?: string | null;
 }
 
 export interface Command {
@@ -32,7 +29,7 @@ export interface Command {
   /** It has no use for tfbaton.yaml, so a broken one does not stop it. */
   ignoresConfig?: boolean;
   examples: string[];
-  run(call: Call): Promise<Reply>;
+  run(call: CommandCall): Promise<Reply>;
 }
 
 /** A command's options by help heading, the output options last. */

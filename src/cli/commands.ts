@@ -1,4 +1,4 @@
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import type { Command } from './command.ts';
 import { applyCommand, runCommand } from './commands/applying.ts';
 import { approveCommand, discardCommand } from './commands/deciding.ts';
@@ -20,7 +20,7 @@ const completionCommand: Command = {
   examples: ['source <(tfbaton completion bash)', 'tfbaton completion zsh > "${fpath[1]}/_tfbaton"'],
   async run({ args: [shell] }) {
     if (shell !== 'bash' && shell !== 'zsh')
-      throw usage('unknown-shell', 'There is completion for bash and for zsh. Name one.');
+      throw new BatonError('unknown-shell', 'There is completion for bash and for zsh. Name one.');
     const script = completionScript(shell, COMMANDS);
     return { json: script, text: script };
   },

@@ -1,7 +1,7 @@
+import { PUBLIC_PARTS } from '../library/types.ts';
 import { flagName } from '../settings/option.ts';
 import { optionFor } from '../settings/options.ts';
 import { type Command, optionKeys } from './command.ts';
-import { PARTS } from './commands/reading.ts';
 
 /** Both shells share one function that picks the candidates. Where it has none, they complete file names. */
 export function completionScript(shell: 'bash' | 'zsh', commands: readonly Command[]): string {
@@ -51,7 +51,7 @@ function candidates(commands: readonly Command[]): string {
     ),
     ...flagCases,
     '    completion:*) echo "bash zsh" ;;',
-    `    "get $2":*) echo "${PARTS.join(' ')}" ;;`,
+    `    "get $2":*) echo "${PUBLIC_PARTS.join(' ')}" ;;`,
     '  esac',
     '}',
   ].join('\n');

@@ -1,6 +1,6 @@
 import { CommanderError, Option as Flag, Command as Parser } from 'commander';
 import { description, version } from '../../package.json';
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { comesFrom, flagName, variableName } from '../settings/option.ts';
 import { type OptionKey, optionFor } from '../settings/options.ts';
 import { type Command, optionGroups } from './command.ts';
@@ -57,20 +57,20 @@ export function parseCommandLine(argv: string[], commands: readonly Command[]): 
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return help.trimEnd();
-    if (error.code === 'commander.help') throw usage('usage', `Name a command.\n\n${help.trimEnd()}`);
+    if (error.code === 'commander.help') throw new BatonError('usage', `Name a command.\n\n${help.trimEnd()}`);
     // The value of a mistyped flag may be a secret.
     const problem = error.message
       .replace(/^error: /, '')
       .replace(/(option '[^=]*)=.*'/s, "$1'")
       .replace(/\n/g, ' ');
-    throw usage(
+    throw new BatonError(
       'usage',
       `${problem[0]?.toUpperCase()}${problem.slice(1).replace(/\.$/, '')}. Add --help for the usage.`,
     );
   }
   const result = parsed as unknown as Parsed;
   if (engineArgs.length > 0 && !result.command.takesEngineArgs) {
-    throw usage('usage', `${result.command.name} takes no engine arguments. Remove "--" and what follows it.`);
+    throw new BatonError('usage', `${result.command.name} takes no engine arguments. Remove "--" and what follows it.`);
   }
   return result;
 }

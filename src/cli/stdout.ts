@@ -1,8 +1,9 @@
 import { fstatSync, write } from 'node:fs';
 import { promisify } from 'node:util';
+import { abandonOnAbort } from '../base/async.ts';
 import { errnoOf } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
-import { stop } from '../runtime/stop.ts';
+import type { Run } from '../runtime/run.ts';
 
 process.stdout.on('error', () => {});
 
@@ -17,10 +18,10 @@ export function writeOut(data: Uint8Array | string): Promise<boolean> {
   });
 }
 
-export async function streamOut(source: Bytes): Promise<void> {
+export async function streamOut(run: Run, source: Bytes): Promise<void> {
   // Node writes to a file on the main thread, which would hold up the chunks that are being fetched.
   const send = fstatSync(1).isFile() ? writeToFile : writeOut;
-  for await (const piece of source) if (!(await stop.cancellable(() => send(piece)))) return;
+  for await (const piece of source) if (!(await abandonOnAbort(run.stop, () => send(piece)))) return;
 }
 
 async function writeToFile(bytes: Uint8Array): Promise<boolean> {

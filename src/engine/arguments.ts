@@ -1,15 +1,27 @@
 import { resolve } from 'node:path';
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
-import type { Environment } from '../runtime/environment.ts';
-import type { Settings } from '../settings/settings.ts';
+import type { Environment } from '../base/variables.ts';
+
+/** What a plan is to cover. */
+export interface Scope {
+  destroy: boolean;
+  refreshOnly: boolean;
+  target: string[];
+  replace: string[];
+}
+
+interface Locking {
+  /** How long the engine waits for the state lock, in milliseconds. */
+  lockTimeout: number;
+}
 
 export function initArguments(backendConfig: string[], variables: string[], colour: boolean): string[] {
   return ['init', ...common(colour), ...backendConfig.map((item) => `-backend-config=${item}`), ...variables];
 }
 
 export function planArguments(
-  settings: Settings,
+  options: Scope & Locking,
   variables: string[],
   planFile: string,
   extra: string[],
@@ -18,11 +30,11 @@ export function planArguments(
   return [
     'plan',
     ...common(colour),
-    lockTimeout(settings),
-    ...(settings.destroy ? ['-destroy'] : []),
-    ...(settings.refreshOnly ? ['-refresh-only'] : []),
-    ...settings.target.map((address) => `-target=${address}`),
-    ...settings.replace.map((address) => `-replace=${address}`),
+    lockTimeout(options),
+    ...(options.destroy ? ['-destroy'] : []),
+    ...(options.refreshOnly ? ['-refresh-only'] : []),
+    ...options.target.map((address) => `-target=${address}`),
+    ...options.replace.map((address) => `-replace=${address}`),
     ...variables,
     ...extra,
     '-detailed-exitcode',
@@ -31,13 +43,13 @@ export function planArguments(
 }
 
 export function applyArguments(
-  settings: Settings,
+  options: Locking,
   variables: string[],
   planFile: string,
   extra: string[],
   colour: boolean,
 ): string[] {
-  return ['apply', ...common(colour), lockTimeout(settings), ...variables, ...extra, planFile];
+  return ['apply', ...common(colour), lockTimeout(options), ...variables, ...extra, planFile];
 }
 
 /** The words that the environment adds to a command of the engine. */
@@ -73,17 +85,25 @@ export function checkExtraArguments(extra: readonly string[]): void {
   const [taken] = flagValues(extra, 'out', 'chdir', 'state', 'state-out');
   if (!taken) return;
   const instead = { out: 'Use "tfbaton get REF plan -o FILE"', chdir: "Name the stack's folder" }[taken.flag];
-  throw usage(
+  throw new BatonError(
     'invalid-engine-argument',
     `The engine cannot be given -${taken.flag}. ${instead ?? 'Use a backend'} instead.`,
   );
 }
 
+/** The current folder, and the stack's. */
+export interface Folders {
+  cwd: string;
+  dir: string;
+}
+
 /** Finds a file that a flag names, from the current folder as shells do, or from the stack's as the engine does. */
-export function locateInput(file: string, dir: string, flag: string): string {
-  const [found, another] = [...new Set([resolve(file), resolve(dir, file)])].filter(statIfPresent);
-  if (another) throw usage('ambiguous-file', `${flag} ${file} could be ${found} or ${another}. Give an absolute path.`);
-  if (!found) throw usage('file-not-found', `The file that ${flag} names does not exist: ${resolve(dir, file)}.`);
+export function locateInput(file: string, { cwd, dir }: Folders, flag: string): string {
+  const [found, another] = [...new Set([resolve(cwd, file), resolve(dir, file)])].filter(statIfPresent);
+  if (another)
+    throw new BatonError('ambiguous-file', `${flag} ${file} could be ${found} or ${another}. Give an absolute path.`);
+  if (!found)
+    throw new BatonError('file-not-found', `The file that ${flag} names does not exist: ${resolve(dir, file)}.`);
   return found;
 }
 
@@ -91,6 +111,6 @@ function common(colour: boolean): string[] {
   return colour ? ['-input=false'] : ['-input=false', '-no-color'];
 }
 
-function lockTimeout(settings: Settings): string {
-  return `-lock-timeout=${settings.lockTimeout}ms`;
+function lockTimeout(options: Locking): string {
+  return `-lock-timeout=${options.lockTimeout}ms`;
 }

@@ -1,7 +1,9 @@
 import { dirname, join } from 'node:path';
-import { unavailable } from '../base/errors.ts';
-import { findProgram, readTextIfPresent, statIfPresent } from '../base/files.ts';
-import { filesIn, LOCK_FILE } from './stack-files.ts';
+import { BatonError } from '../base/errors.ts';
+import { filesIn, findProgram, readTextIfPresent, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../base/variables.ts';
+import type { Folders } from './arguments.ts';
+import { LOCK_FILE } from './stack-files.ts';
 import type { EngineName } from './versions.ts';
 
 export interface Choice {
@@ -18,26 +20,31 @@ export interface Hint {
 }
 
 /** The engine is the named one, else the one that the hint or the stack's files point to, else what PATH has. */
-export function chooseEngine(named: string | undefined, dir: string, searchPath?: string, planned?: Hint): Choice {
-  const find = (program: string): string | undefined => findProgram(program, searchPath);
+export function chooseEngine(
+  named: string | undefined,
+  { cwd, dir }: Folders,
+  env: Environment,
+  planned?: Hint,
+): Choice {
+  const find = (program: string): string | undefined => findProgram(program, env.PATH, cwd);
   if (named) {
     const path = find(named) ?? (named === 'opentofu' ? find('tofu') : undefined);
     if (path) return { path, reason: '--engine names it' };
     const problem = named.includes('/') ? 'is not an executable file' : 'is not on PATH';
-    throw unavailable('engine-not-found', `The engine ${named} ${problem}. Install it, or correct --engine.`);
+    throw new BatonError('engine-not-found', `The engine ${named} ${problem}. Install it, or correct --engine.`);
   }
   const hint = planned ?? hintFromFiles(dir);
   if (hint) {
     const path = find(hint.name) ?? (hint.lastSeen && find(hint.lastSeen));
     if (path) return { path, reason: hint.reason };
-    throw unavailable(
+    throw new BatonError(
       'engine-not-found',
       `The engine ${hint.name} is needed, since ${hint.reason}, but it is not on PATH. Install it, or give --engine.`,
     );
   }
   const path = find('tofu') ?? find('terraform');
   if (path) return { path, reason: 'it is on PATH' };
-  throw unavailable(
+  throw new BatonError(
     'engine-not-found',
     'Neither tofu nor terraform is on PATH. Install an engine, or give its path with --engine.',
   );

@@ -1,25 +1,15 @@
 import type { Bytes } from '../base/files.ts';
-import { type Branch, each, fields, JsonSyntaxError, readJson, type Selector } from '../base/json-reader.ts';
+import { each, fields, JsonSyntaxError } from '../base/json-reader.ts';
+import type { ChangeSource, Digests } from '../review/diff.ts';
+import { differingKeys } from '../review/diff.ts';
 import { type Change, CREATE_AND_FORGET, type Summary } from '../review/summary.ts';
+import type { ResourceChange } from './plan-walk.ts';
+import { PRESENCE, walkPlan } from './plan-walk.ts';
 
-/** The digest of each top-level attribute. */
-export type Digests = Record<string, string> | null;
-
-export interface ResourceChange {
-  address: string;
-  module_address?: string;
-  previous_address?: string;
-  deposed?: string;
-  type?: string;
-  action_reason?: string;
-  change: {
-    actions: string[];
-    replace_paths?: unknown[][];
-    importing?: object | null;
-    before?: Digests;
-    after?: Digests;
-    after_unknown?: Digests;
-  };
+interface DigestedValues {
+  before?: Digests;
+  after?: Digests;
+  after_unknown?: Digests;
 }
 
 export interface PlanFacts {
@@ -28,22 +18,7 @@ export interface PlanFacts {
   errored: boolean;
 }
 
-const ATTRIBUTE_DIGESTS = each('digest');
-const NOTHING = fields({});
-
-/** Selects a resource change. Its attributes are digested only when `wanted` takes its actions. */
-export function resourceChange(wanted: (actions: string[]) => boolean): Branch {
-  const change: Branch = {
-    member(key, { actions }): Selector | undefined {
-      if (key === 'actions' || key === 'replace_paths') return 'keep';
-      if (key === 'importing') return NOTHING;
-      const isValues = key === 'before' || key === 'after' || key === 'after_unknown';
-      return isValues && (!Array.isArray(actions) || wanted(actions)) ? ATTRIBUTE_DIGESTS : undefined;
-    },
-  };
-  const kept = ['address', 'module_address', 'previous_address', 'deposed', 'type', 'action_reason'];
-  return fields({ ...Object.fromEntries(kept.map((key) => [key, 'keep'])), change });
-}
+const ATTRIBUTE_DIGESTS = { before: each('digest'), after: each('digest'), after_unknown: each('digest') };
 
 export function isKubernetesType(type: string | undefined): boolean {
   return /^(kubernetes|kubectl)_/.test(type ?? '');
@@ -52,34 +27,31 @@ export function isKubernetesType(type: string | undefined): boolean {
 /** Summarises the output of `show -json` in one pass. Throws JsonSyntaxError if it is anything else. */
 export async function readPlanFacts(source: Bytes): Promise<PlanFacts> {
   const summary: Summary = { resources: [], drift: [], outputs: [], hasOutputs: false, hasKubernetes: false };
-  const resource = resourceChange((actions) => actions.includes('update'));
-  const top = await readJson<Record<string, unknown> | null>(
-    source,
-    fields({
+  const top = await walkPlan<DigestedValues, Record<string, unknown> | null>(source, {
+    values: (actions) => (!actions || actions.includes('update') ? ATTRIBUTE_DIGESTS : undefined),
+    change(found) {
+      const change = describeChange(found);
+      summary.hasKubernetes ||= isKubernetesType(found.type);
+      if (isEffective(change)) summary.resources.push(change);
+    },
+    drift(found) {
+      const change = describeChange(found);
+      if (change.action !== 'no-op') summary.drift.push(change);
+    },
+    invocation: (found) => summary.resources.push({ address: String(found?.address), action: 'invoke' }),
+    output(name, actions) {
+      summary.hasOutputs = true;
+      const action = actionOf(actions);
+      if (action !== 'no-op') summary.outputs.push({ name, action });
+    },
+    others: {
       format_version: 'keep',
       terraform_version: 'keep',
       errored: 'keep',
-      planned_values: NOTHING,
-      resource_changes: each(resource, (found: ResourceChange) => {
-        const change = describeChange(found);
-        summary.hasKubernetes ||= isKubernetesType(found.type);
-        if (isEffective(change)) summary.resources.push(change);
-      }),
-      resource_drift: each(resource, (found: ResourceChange) => {
-        const change = describeChange(found);
-        if (change.action !== 'no-op') summary.drift.push(change);
-      }),
-      action_invocations: each(fields({ address: 'keep' }), (found: { address: string }) => {
-        summary.resources.push({ address: String(found?.address), action: 'invoke' });
-      }),
-      output_changes: each(fields({ actions: 'keep' }), (found: { actions: string[] }, name) => {
-        summary.hasOutputs = true;
-        const action = actionOf(found?.actions);
-        if (action !== 'no-op') summary.outputs.push({ name, action });
-      }),
-      configuration: fields({ root_module: fields({ outputs: each(NOTHING, () => (summary.hasOutputs = true)) }) }),
-    }),
-  );
+      planned_values: PRESENCE,
+      configuration: fields({ root_module: fields({ outputs: each(PRESENCE, () => (summary.hasOutputs = true)) }) }),
+    },
+  });
   if (typeof top?.format_version !== 'string' || !(top.planned_values || top.resource_changes || top.output_changes)) {
     throw new JsonSyntaxError('it is JSON, but not that of a plan');
   }
@@ -87,7 +59,29 @@ export async function readPlanFacts(source: Bytes): Promise<PlanFacts> {
   return { summary, engineVersion: String(top.terraform_version ?? 'unknown'), errored: top.errored === true };
 }
 
-export function describeChange(found: ResourceChange): Change {
+/** The plan's changes as `diff` compares them. */
+export function plannedChanges(source: Bytes): ChangeSource {
+  return async (visit) => {
+    await walkPlan<DigestedValues, unknown>(source, {
+      values: (actions) => (actions?.[0] === 'no-op' ? undefined : ATTRIBUTE_DIGESTS),
+      change(found) {
+        const change = describeChange(found);
+        if (!isEffective(change)) return;
+        const { before, after, after_unknown: unknown, actions } = found.change;
+        const action = change.action === 'no-op' ? (change.imported ? 'import' : 'move') : change.action;
+        const fingerprint = JSON.stringify([before, after, unknown, actions, change.movedFrom, change.imported]);
+        visit({ address: change.address, deposed: change.deposed, action, fingerprint });
+      },
+      digestsOutputs: true,
+      output(name, actions, digests) {
+        const fingerprint = JSON.stringify([null, { value: JSON.stringify(digests) }]);
+        if (actions[0] !== 'no-op') visit({ address: `output.${name}`, action: actions.join('+'), fingerprint });
+      },
+    });
+  };
+}
+
+function describeChange(found: ResourceChange<DigestedValues>): Change {
   if (typeof found?.address !== 'string') throw new JsonSyntaxError('it has a resource change with no address');
   const action = actionOf(found.change?.actions);
   const { replace_paths: paths, importing, before, after, after_unknown: unknown } = found.change;
@@ -107,7 +101,7 @@ export function describeChange(found: ResourceChange): Change {
 }
 
 /** Reading a data source changes nothing. Imports and moves ride on a no-op. */
-export function isEffective({ action, imported, movedFrom }: Change): boolean {
+function isEffective({ action, imported, movedFrom }: Change): boolean {
   return action !== 'read' && (action !== 'no-op' || imported === true || movedFrom !== undefined);
 }
 
@@ -120,10 +114,4 @@ function actionOf(actions: unknown): string {
 function changedAttributes(before: Digests = null, after: Digests = null, unknown: Digests = null): string[] {
   const changed = differingKeys(before, after);
   return [...new Set([...changed, ...Object.keys(unknown ?? {}).filter((name) => unknown?.[name] === 'true')])].sort();
-}
-
-export function differingKeys(first: Digests = null, second: Digests = null): string[] {
-  // A scalar in place of an object has no attributes.
-  const [a, b] = [first, second].map((side) => (typeof side === 'object' && side) || {});
-  return Object.keys({ ...a, ...b }).filter((name) => (a?.[name] ?? 'null') !== (b?.[name] ?? 'null'));
 }

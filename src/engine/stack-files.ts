@@ -1,8 +1,7 @@
-import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { usage } from '../base/errors.ts';
-import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
-import type { Environment } from '../runtime/environment.ts';
+import { BatonError } from '../base/errors.ts';
+import { filesIn, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../base/variables.ts';
 
 export const LOCK_FILE = '.terraform.lock.hcl';
 
@@ -10,8 +9,9 @@ export function isConfiguration(name: string): boolean {
   return /^[^.#].*\.(tf|tofu)(\.json)?$/.test(name);
 }
 
-export function filesIn(dir: string): string[] {
-  return statIfPresent(dir)?.isDirectory() ? readdirSync(dir).sort() : [];
+/** Whether the engine gives this name to a state, its backup, its lock or its folder of workspaces. */
+export function isStateFile(name: string): boolean {
+  return /\.tfstate(\.(d|backup|\d+\.backup|lock\.info))?$/.test(name);
 }
 
 export function hasConfiguration(dir: string): boolean {
@@ -20,7 +20,10 @@ export function hasConfiguration(dir: string): boolean {
 
 export function requireConfiguration(dir: string): void {
   if (hasConfiguration(dir)) return;
-  throw usage('no-configuration', `${dir} has no configuration (no .tf or .tofu files). Name the stack's folder.`);
+  throw new BatonError(
+    'no-configuration',
+    `${dir} has no configuration (no .tf or .tofu files). Name the stack's folder.`,
+  );
 }
 
 /** The engine's working data, normally `.terraform`. */

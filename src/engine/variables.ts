@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
-import { readTextIfPresent, statIfPresent } from '../base/files.ts';
-import type { Environment } from '../runtime/environment.ts';
-import type { Settings } from '../settings/settings.ts';
+import { filesIn, readTextIfPresent, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../base/variables.ts';
+import type { Folders } from './arguments.ts';
 import { argumentsFromEnvironment, flagValues, locateInput } from './arguments.ts';
 import { outline } from './hcl.ts';
-import { filesIn, isConfiguration, readJsonIfValid } from './stack-files.ts';
+import { isConfiguration, readJsonIfValid } from './stack-files.ts';
 
 /** The names of the variables that the engine will be given. Values are never kept. */
 export interface Supplied {
@@ -14,13 +14,24 @@ export interface Supplied {
   files: Map<string, string[]>;
 }
 
-/** `--var-file` and `--var` as the engine's flags, weakest source first, since the last one wins. */
-export function variableArguments(settings: Settings, dir: string, { existingOnly = false } = {}): string[] {
-  const exists = (file: string): boolean => [resolve(file), resolve(dir, file)].some(statIfPresent);
-  return [settings.configFile?.values ?? {}, ...settings.given].flatMap(({ varFile = [], var: assignments = [] }) => [
+/** The `varFile` and `var` of one source of settings: the config file, the environment or the flags. */
+export interface VariableSource {
+  varFile?: string[];
+  var?: string[];
+}
+
+/** `--var-file` and `--var` as the engine's flags. Sources come weakest first, since the last flag wins. */
+export function variableArguments(
+  sources: readonly VariableSource[],
+  folders: Folders,
+  { existingOnly = false } = {},
+): string[] {
+  const exists = (file: string): boolean =>
+    [folders.cwd, folders.dir].some((base) => statIfPresent(resolve(base, file)));
+  return sources.flatMap(({ varFile = [], var: assignments = [] }) => [
     ...varFile
       .filter((file) => !existingOnly || exists(file))
-      .map((file) => `-var-file=${locateInput(file, dir, '--var-file')}`),
+      .map((file) => `-var-file=${locateInput(file, folders, '--var-file')}`),
     ...assignments.map((assignment) => `-var=${assignment}`),
   ]);
 }

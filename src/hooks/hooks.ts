@@ -1,35 +1,56 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { failed, messageOf, toBatonError } from '../base/errors.ts';
+import { BatonError, errnoOf, messageOf, toBatonError } from '../base/errors.ts';
 import { readTextIfPresent, statIfPresent } from '../base/files.ts';
-import { log } from '../cli/terminal/terminal.ts';
-import { childEnvironment, type Environment } from '../runtime/environment.ts';
-import { scratchFile, scratchFolder } from '../runtime/scratch.ts';
-import { stop } from '../runtime/stop.ts';
+import { formatDuration } from '../base/units.ts';
+import type { Environment } from '../base/variables.ts';
+import { childEnvironment } from '../runtime/environment.ts';
+import type { Run } from '../runtime/run.ts';
+import { stopError } from '../runtime/run.ts';
+import { describeExit, runProcess } from '../runtime/run-process.ts';
 import type { Hook, Phase } from './hook.ts';
-import { gatherHooks, type HookSources } from './sources.ts';
+import type { HookSources } from './sources.ts';
+import { gatherHooks } from './sources.ts';
+
+const KILL_AFTER_MS = 3000;
+const START_FAILURES: Record<string, string> = {
+  ENOENT: 'it or its interpreter does not exist',
+  EACCES: 'it is not executable',
+};
 
 type Fact =
   'STACK' | 'STORE' | 'REF' | 'PLAN_FILE' | 'PLAN_JSON' | 'HAS_CHANGES' | 'OUTPUTS_FILE' | 'ERROR' | 'EXIT_CODE';
 
-/** The hooks of one command, and the environment that they and the engine share. */
+export interface HookOptions extends HookSources {
+  hookTimeout: number;
+}
+
+/** The hooks of one stack's run, and the environment that they and the engine share. */
 export class Hooks {
   /** Grows with what hooks append to `$TFBATON_ENV`. */
-  readonly env: Environment = childEnvironment();
+  readonly env: Environment;
   private readonly facts: Environment = {};
   private hooks: Hook[] = [];
   private timeout = 0;
   private dir = '';
 
-  /** Sets which hooks run, and in which folder. */
-  use(settings: HookSources & { hookTimeout: number }, dir: string): this {
-    this.hooks = gatherHooks(settings);
-    this.timeout = settings.hookTimeout;
+  constructor(
+    private readonly run: Run,
+    options: HookOptions,
+    dir: string,
+  ) {
+    this.env = childEnvironment(run);
+    this.configure(options, dir);
+  }
+
+  /** Sets which hooks run, and in which folder. An apply learns both from the plan. */
+  configure(options: HookOptions, dir: string): void {
+    this.hooks = gatherHooks(this.run, options);
+    this.timeout = options.hookTimeout;
     this.dir = dir;
-    return this;
   }
 
   /** Makes facts known to later hooks, as `TFBATON_<NAME>`. */
-  tell(facts: Partial<Record<Fact, string>>): void {
+  setFacts(facts: Partial<Record<Fact, string>>): void {
     for (const [name, value] of Object.entries(facts)) this.facts[`TFBATON_${name}`] = value;
   }
 
@@ -37,8 +58,11 @@ export class Hooks {
     return this.hooks.some((hook) => phases.includes(hook.phase));
   }
 
-  async run(phase: Phase): Promise<void> {
-    for (const hook of this.hooks) if (hook.phase === phase) await this.runOne(hook);
+  /** Runs the phase's hooks in turn, and stops at the first that fails. */
+  async runPhase(phase: Phase): Promise<void> {
+    // A stop that came too late for the apply does not cancel what follows it. One that comes during a hook does.
+    const run = phase === 'post-apply' && this.run.stop.aborted ? this.run.finishing() : this.run;
+    for (const hook of this.hooks) if (hook.phase === phase) await this.runHook(run, hook);
   }
 
   /** Does the work, then runs `on-error` if it failed, and `always`. Their failures never hide the work's own. */
@@ -47,54 +71,69 @@ export class Hooks {
     try {
       result = await work();
     } catch (error) {
-      stop.finish();
       const { code, exitCode } = toBatonError(error);
-      this.tell({ ERROR: code, EXIT_CODE: String(exitCode) });
-      await this.cleanUp('on-error');
-      await this.cleanUp('always');
+      this.setFacts({ ERROR: code, EXIT_CODE: String(exitCode) });
+      await this.runClosingPhase('on-error');
+      await this.runClosingPhase('always');
       throw error;
     }
-    stop.finish();
-    this.tell({ EXIT_CODE: '0' });
-    if (!(await this.cleanUp('always'))) throw failed('hook-failed', 'The work is done, but an "always" hook failed.');
-    return result;
+    this.setFacts({ EXIT_CODE: '0' });
+    if (await this.runClosingPhase('always')) return result;
+    throw new BatonError('hook-failed', 'The work is done, but an "always" hook failed.', { phase: 'always' });
   }
 
-  /** Runs every hook of the phase, even after one has failed, and says whether all passed. */
-  private async cleanUp(phase: Phase): Promise<boolean> {
+  /** Runs every hook of the phase, even after a stop or a failure, and says whether all passed. */
+  private async runClosingPhase(phase: Phase): Promise<boolean> {
     let passed = true;
     for (const hook of this.hooks.filter((candidate) => candidate.phase === phase)) {
-      await this.runOne(hook).catch((error) => {
+      await this.runHook(this.run.finishing(), hook).catch((error) => {
         passed = false;
-        log.warn(messageOf(error));
+        this.run.log.warn(messageOf(error));
       });
     }
     return passed;
   }
 
-  private async runOne(hook: Hook): Promise<void> {
-    const { runHook } = await import('./run-hook.ts');
-    stop.check();
-    const name = `${hook.phase} hook (${hook.origin})`;
-    const cancellable = hook.phase !== 'on-error' && hook.phase !== 'always';
-    const envFile = scratchFile('env');
+  private async runHook(run: Run, hook: Hook): Promise<void> {
+    run.stop.throwIfAborted();
+    const { phase } = hook;
+    const name = `${phase} hook (${hook.origin})`;
+    const envFile = run.scratch.file('env');
     writeFileSync(envFile, '', { mode: 0o600 });
-    log.info(`Running the ${name}`, { phase: hook.phase });
-    let failure = await runHook(hook.argv, {
-      cwd: statIfPresent(this.dir) ? this.dir : scratchFolder(),
-      env: { ...this.env, ...this.facts, TFBATON_PHASE: hook.phase, TFBATON_ENV: envFile },
-      timeout: hook.timeout ?? this.timeout,
-      cancellable,
-    });
-    const malformed = this.absorb(envFile);
-    failure ??= malformed;
+    run.log.info({ phase }, `Running the ${name}`);
+    const commandFailure = await this.runCommand(run, hook, envFile);
+    const malformed = this.readVariables(envFile);
+    const failure = commandFailure ?? malformed;
     if (failure === undefined) return;
-    if (cancellable && stop.signal) throw stop.error(`The ${name} ${failure}.`);
-    if (!hook.allowFailure) throw failed('hook-failed', `The ${name} ${failure}.`);
-    log.warn(`The ${name} ${failure}; it is allowed to fail.`);
+    if (run.stop.aborted) throw stopError(run, `The ${name} ${failure}.`);
+    if (!hook.allowFailure) throw new BatonError('hook-failed', `The ${name} ${failure}.`, { phase });
+    run.log.warn(`The ${name} ${failure}; it is allowed to fail.`);
   }
 
-  private absorb(envFile: string): string | undefined {
+  /** Returns how the command failed, or undefined. */
+  private async runCommand(run: Run, hook: Hook, envFile: string): Promise<string | undefined> {
+    const [program = '', ...args] = hook.argv;
+    const timeoutMs = hook.timeout ?? this.timeout;
+    try {
+      const ending = await runProcess(run, program, args, {
+        cwd: statIfPresent(this.dir) ? this.dir : run.scratch.folder,
+        env: { ...this.env, ...this.facts, TFBATON_PHASE: hook.phase, TFBATON_ENV: envFile },
+        stopping: { signals: ['SIGTERM'], group: true, killAfterMs: KILL_AFTER_MS },
+        timeoutMs,
+        output: 'piped',
+        showAs: 'hook',
+      });
+      if (ending.timedOut) return `timed out after ${formatDuration(timeoutMs)}`;
+      if (ending.stopRequests > 0) return 'was stopped';
+      return ending.code === 0 ? undefined : describeExit(ending);
+    } catch (error) {
+      if (error instanceof BatonError) throw error;
+      return `could not start ${program}: ${START_FAILURES[errnoOf(error) ?? ''] ?? messageOf(error)}`;
+    }
+  }
+
+  /** Takes over what a hook appended to `$TFBATON_ENV`. Returns what is wrong with the file, if anything. */
+  private readVariables(envFile: string): string | undefined {
     const lines = (readTextIfPresent(envFile) ?? '').split('\n');
     rmSync(envFile, { force: true });
     for (const [index, line] of lines.entries()) {

@@ -1,34 +1,48 @@
 import { appendFileSync } from 'node:fs';
 import { messageOf } from '../base/errors.ts';
-import { log, onGitHubActions } from '../cli/terminal/terminal.ts';
-import { headingOf } from '../operations/results.ts';
-import type { StoredPlan } from '../repository/stored-plan.ts';
+import type { Environment } from '../base/variables.ts';
 import { markdownView } from '../review/markdown-view.ts';
 import type { Heading } from '../review/sections.ts';
 import type { Summary } from '../review/summary.ts';
+import type { RunEvent } from '../runtime/events.ts';
+import type { Run } from '../runtime/run.ts';
 
 /** GitHub drops a step's summary that is over 1 MiB, and other commands of the step may add to it. */
 const LONGEST_SUMMARY = 1 << 19;
 
-export function publishPlan(plan: StoredPlan, summary: Summary): void {
-  const { ref, manifest, status } = plan;
-  publishOutputs({ ref, status, 'has-changes': manifest.hasChanges, ...manifest.changes });
-  publishSummary(headingOf(plan), summary);
+export function onGitHubActions(env: Readonly<Environment>): boolean {
+  return env.GITHUB_ACTIONS === 'true';
 }
 
-/** Sets step outputs. No value is text from a plan, and none can hold a line break that would start another output. */
-export function publishOutputs(outputs: Record<string, string | number | boolean>): void {
+/** Turns events into step outputs and the job's summary. */
+export function reportToGitHub(run: Run, event: RunEvent): void {
+  if (!onGitHubActions(run.env)) return;
+  if (event.type === 'planned') {
+    setOutputs(run, { ref: event.ref, status: event.status, 'has-changes': event.hasChanges, ...event.changes });
+    addSummary(run, event.heading, event.summary);
+  } else if (event.type === 'plan-skipped') {
+    setOutputs(run, { ref: '', 'has-changes': false, ...event.changes });
+  } else if (event.type === 'applied') {
+    setOutputs(run, { ref: event.ref, status: 'applied' });
+  } else if (event.type === 'drift-checked') {
+    setOutputs(run, { 'has-changes': event.hasChanges, ...event.changes });
+    addSummary(run, event.heading, event.summary);
+  }
+}
+
+/** No value is text from a plan, and none can hold a line break that would start another output. */
+function setOutputs(run: Run, outputs: Record<string, string | number | boolean>): void {
   const line = ([name, value]: [string, unknown]): string => `${name}=${String(value).replace(/[\r\n]/g, ' ')}\n`;
-  append('GITHUB_OUTPUT', () => Object.entries(outputs).map(line).join(''));
+  append(run, 'GITHUB_OUTPUT', () => Object.entries(outputs).map(line).join(''));
 }
 
-export function publishSummary(heading: Heading, summary: Summary): void {
-  append('GITHUB_STEP_SUMMARY', () => `${markdownView(heading, summary, LONGEST_SUMMARY)}\n\n`);
+function addSummary(run: Run, heading: Heading, summary: Summary): void {
+  append(run, 'GITHUB_STEP_SUMMARY', () => `${markdownView(heading, summary, LONGEST_SUMMARY)}\n\n`);
 }
 
-function append(variable: string, text: () => string): void {
-  const file = process.env[variable];
-  if (!file || !onGitHubActions()) return;
+function append({ env, log }: Run, variable: string, text: () => string): void {
+  const file = env[variable];
+  if (!file) return;
   try {
     appendFileSync(file, text());
   } catch (error) {

@@ -1,35 +1,46 @@
-import { notFound, refused } from '../base/errors.ts';
-import { log } from '../cli/terminal/terminal.ts';
-import type { Status } from '../repository/entries.ts';
-import type { Note } from '../repository/schema.ts';
+import type { ErrorCode } from '../base/error-codes.ts';
+import { EXIT } from '../base/error-codes.ts';
+import { BatonError } from '../base/errors.ts';
+import type { Status } from '../base/status.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
+import type { Values } from '../settings/options.ts';
+import type { DecisionResult } from './result-types.ts';
+import { listingOf } from './results.ts';
 
-const UNDECIDED: Status[] = ['ready', 'failed', 'interrupted'];
-const OPEN_TO: Record<'approved' | 'discarded', Status[]> = {
-  approved: UNDECIDED,
-  discarded: [...UNDECIDED, 'pending', 'rejected', 'discarded'],
+export type Decision = 'approved' | 'discarded';
+
+/** The refusal for each status that is past deciding. A post-plan hook may approve, so a pending plan is open too. */
+const CLOSED: Partial<Record<Status, ErrorCode>> = {
+  applying: 'plan-applying',
+  applied: 'plan-applied',
+  'state-lost': 'plan-state-lost',
+};
+const CLOSED_TO: Record<Decision, typeof CLOSED> = {
+  approved: { ...CLOSED, rejected: 'plan-rejected', discarded: 'plan-discarded' },
+  discarded: CLOSED,
 };
 
 /** Records an approval or a discard against the exact ref. The first record of each kind stands. */
 export async function decide(
   plan: StoredPlan,
-  decision: 'approved' | 'discarded',
-  by?: string,
-  reason?: string,
-): Promise<Note> {
-  // A post-plan hook may approve, so a pending plan is open to that too.
-  if (plan.status !== 'pending' && !OPEN_TO[decision].includes(plan.status)) {
-    throw refused(`plan-${plan.status}`, `${plan.ref} is ${plan.status}, so it cannot be ${decision}.`);
+  decision: Decision,
+  { by, reason }: Partial<Pick<Values, 'by' | 'reason'>>,
+): Promise<DecisionResult> {
+  const { ref } = plan;
+  const refusal = CLOSED_TO[decision][plan.status];
+  if (refusal) throw new BatonError(refusal, `${ref} is ${plan.status}, so it cannot be ${decision}.`);
+  if (!(await plan.writeRecord({ kind: decision }, { reason, ...(by && { user: by }) }))) {
+    plan.repository.run.log.info(`${ref} was already ${decision}`);
   }
-  if (!(await plan.record(decision, { reason, ...(by && { user: by }) })))
-    log.info(`${plan.ref} was already ${decision}`);
   await plan.reload();
-  if (plan.status === 'pruned') throw notFound('plan-not-found', `${plan.ref} has just been pruned from the store.`);
+  const note = plan.status === 'pruned' ? undefined : await plan.readRecord({ kind: decision });
+  if (!note) throw new BatonError('plan-not-found', `${ref} has just been pruned from the store.`);
   if (decision === 'discarded' && plan.status !== 'discarded') {
-    throw refused(
+    throw new BatonError(
       'plan-claimed',
-      `A runner claimed ${plan.ref} at the same moment and may be applying it. See "tfbaton list".`,
+      `A runner claimed ${ref} at the same moment and may be applying it. See "tfbaton list".`,
+      { exitCode: EXIT.refused },
     );
   }
-  return (await plan.note(decision)) as Note;
+  return { ...listingOf(plan), decision, by: note.user, at: note.at, reason: note.reason };
 }

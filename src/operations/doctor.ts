@@ -1,22 +1,22 @@
 import { constants, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { toArray } from '../base/async.ts';
-import { toBatonError, unavailable, usage } from '../base/errors.ts';
+import { BatonError, toBatonError } from '../base/errors.ts';
 import { hasAccess, randomId, statIfPresent } from '../base/files.ts';
 import { formatSize, plural } from '../base/units.ts';
 import { chooseEngine } from '../engine/choose.ts';
 import { Engine } from '../engine/engine.ts';
 import { dataDirOf, hasConfiguration } from '../engine/stack-files.ts';
 import { describeEngine } from '../engine/versions.ts';
+import type { HookSources } from '../hooks/sources.ts';
 import { gatherHooks } from '../hooks/sources.ts';
 import { honoursCreateIfAbsent } from '../repository/claim.ts';
 import { Keyring, sealerFor } from '../repository/encryption.ts';
+import type { RepositoryOptions } from '../repository/repository.ts';
+import { Repository } from '../repository/repository.ts';
 import { childEnvironment } from '../runtime/environment.ts';
-import { scratchFolder } from '../runtime/scratch.ts';
-import { stop } from '../runtime/stop.ts';
-import type { Settings } from '../settings/settings.ts';
-import { openStore } from '../store/open.ts';
-import type { Store } from '../store/store.ts';
+import type { Run } from '../runtime/run.ts';
+import type { Values } from '../settings/options.ts';
 
 export interface Check {
   name: string;
@@ -30,84 +30,98 @@ type Examine = (name: string, check: () => Promise<string> | string) => Promise<
 
 const LEAST_TEMPORARY_SPACE = 32 << 20;
 
-export async function diagnose(settings: Settings, dir: string): Promise<Check[]> {
+export type DoctorOptions = RepositoryOptions & HookSources & Pick<Values, 'engine' | 'encryptTo'>;
+
+export async function diagnose(run: Run, dir: string, options: DoctorOptions): Promise<Check[]> {
   const checks: Check[] = [];
   const examine: Examine = async (name, check) => {
     try {
       checks.push({ name, ok: true, detail: await check() });
       return true;
     } catch (error) {
-      stop.check();
+      run.stop.throwIfAborted();
       const { message, exitCode } = toBatonError(error);
       checks.push({ name, ok: false, detail: message, exitCode });
       return false;
     }
   };
   await examine('engine', async () => {
-    const engine = new Engine(chooseEngine(settings.engine, dir), dir, childEnvironment());
+    const engine = new Engine(
+      run,
+      chooseEngine(options.engine, { cwd: run.cwd, dir }, run.env),
+      dir,
+      childEnvironment(run),
+    );
     const found = await engine.version();
     return `${describeEngine(found)} on ${found.platform}, at ${engine.choice.path}`;
   });
-  await examine('stack folder', () => checkStackFolder(dir));
-  await examine('temporary folder', checkTemporaryFolder);
-  await examine('hooks', () => plural(gatherHooks(settings).length, 'hook'));
+  await examine('stack folder', () => checkStackFolder(run, dir));
+  await examine('temporary folder', () => checkTemporaryFolder(run));
+  await examine('hooks', () => plural(gatherHooks(run, options).length, 'hook'));
   await examine('keys', async () => {
-    await sealerFor(settings.encryptTo);
-    if (settings.identity.length > 0) await new Keyring(settings.identity).opener('');
-    return `${plural(settings.encryptTo.length, 'recipient')}, ${plural(settings.identity.length, 'identity file')}`;
+    await sealerFor(options.encryptTo);
+    if (options.identity.length > 0) await new Keyring(options.identity).opener('');
+    return `${plural(options.encryptTo.length, 'recipient')}, ${plural(options.identity.length, 'identity file')}`;
   });
-  let store: Store | undefined;
+  let repository: Repository | undefined;
   await examine('store', async () => {
-    store = await openStore(settings);
-    return store.url;
+    repository = await Repository.open(run, options);
+    return repository.store.url;
   });
-  if (store) await examineStore(store, examine);
+  if (repository) await examineStore(repository, examine);
   return checks;
 }
 
-function checkStackFolder(dir: string): string {
+function checkStackFolder({ env }: Run, dir: string): string {
   if (!hasConfiguration(dir)) return `${dir} has no configuration: enough to apply from the store, but not to plan`;
-  let dataDir = dataDirOf(dir, process.env);
+  let dataDir = dataDirOf(dir, env);
   while (!statIfPresent(dataDir)) dataDir = dirname(dataDir);
   if (hasAccess(dataDir, constants.W_OK)) return `${dir} has configuration, and init can write`;
-  throw usage(
+  throw new BatonError(
     'folder-read-only',
     `init cannot write to ${dataDir}. Make it writable, or set TF_DATA_DIR to a folder that is.`,
   );
 }
 
-function checkTemporaryFolder(): string {
-  const { bavail, bsize } = statfsSync(scratchFolder());
-  const finding = `${dirname(scratchFolder())} has ${formatSize(bavail * bsize)} free`;
+function checkTemporaryFolder({ scratch }: Run): string {
+  const { bavail, bsize } = statfsSync(scratch.folder);
+  const finding = `${scratch.parent} has ${formatSize(bavail * bsize)} free`;
   if (bavail * bsize >= LEAST_TEMPORARY_SPACE) return finding;
-  throw unavailable('no-temporary-space', `${finding}, and plans pass through it. Free some space, or set TMPDIR.`);
+  throw new BatonError('no-temporary-space', `${finding}, and plans pass through it. Free some space, or set TMPDIR.`);
 }
 
-async function examineStore(store: Store, examine: Examine): Promise<void> {
+async function examineStore(repository: Repository, examine: Examine): Promise<void> {
+  const { store, signal } = repository;
   const key = `probes/doctor-${randomId()}`;
   const body = Buffer.from(key);
   const expect = (holds: unknown, problem: string): string => {
-    if (!holds) throw unavailable('store-unsound', `The store ${store.url} ${problem}`);
+    if (!holds) throw new BatonError('store-unsound', `The store ${store.url} ${problem}`);
     return 'works';
   };
   const consistent = 'Use a store with read-after-write consistency, and no cache in front of it.';
-  const written = await examine('store: put', () => store.put(key, body).then(() => 'works'));
+  const written = await examine('store: put', () => store.put(key, body, signal).then(() => 'works'));
   await examine('store: list', async () => {
-    const found = await toArray(store.list(key));
+    const found = await toArray(store.list(key, signal));
     return expect(!written || found.length === 1, `does not list a new object. ${consistent}`);
   });
   if (!written) return;
   const readable = await examine('store: get', async () =>
-    expect((await store.get(key, body.length))?.equals(body), `does not return what was written. ${consistent}`),
+    expect(
+      (await store.get(key, body.length, signal))?.equals(body),
+      `does not return what was written. ${consistent}`,
+    ),
   );
   await examine('store: create-if-absent', async () =>
     expect(
-      await honoursCreateIfAbsent(store),
+      await honoursCreateIfAbsent(repository),
       'ignores or rejects If-None-Match. Upgrade the server, or apply with --allow-unsafe-claim.',
     ),
   );
   await examine('store: delete', async () => {
-    await store.delete(key);
-    return expect(!(readable && (await store.get(key, body.length))), `still returns a deleted object. ${consistent}`);
+    await store.delete(key, signal);
+    return expect(
+      !(readable && (await store.get(key, body.length, signal))),
+      `still returns a deleted object. ${consistent}`,
+    );
   });
 }

@@ -1,18 +1,47 @@
 import { checkExtraArguments } from '../engine/arguments.ts';
-import { hasChanges, type Summary } from '../review/summary.ts';
+import type { Heading } from '../review/sections.ts';
+import type { Summary } from '../review/summary.ts';
+import { countChanges, hasChanges } from '../review/summary.ts';
+import type { Run } from '../runtime/run.ts';
+import type { Values } from '../settings/options.ts';
+import type { InitOptions } from './init.ts';
 import { init } from './init.ts';
 import { factsOfJson, runPlan } from './plan/engine-plan.ts';
-import type { StackContext } from './stack.ts';
+import type { DriftResult } from './result-types.ts';
+import type { Stack } from './stack.ts';
+
+export type DriftOptions = InitOptions & Pick<Values, 'target' | 'lockTimeout'>;
+
+export interface Drift {
+  result: DriftResult;
+  heading: Heading;
+  summary: Summary;
+}
 
 /** Plans, and keeps nothing. A plan writes no state, and the store is not involved, so `latest` stays what it was. */
-export async function drift(context: StackContext): Promise<{ summary: Summary; differs: boolean }> {
-  checkExtraArguments(context.engineArgs);
-  const engine = await init(context);
-  await context.hooks.run('pre-plan');
-  const made = await runPlan(engine, context);
+export async function drift(run: Run, stack: Stack, options: DriftOptions): Promise<Drift> {
+  checkExtraArguments(options.engineArgs);
+  const engine = await init(run, stack, options);
+  await stack.hooks.runPhase('pre-plan');
+  const made = await runPlan(engine, { ...options, destroy: false, refreshOnly: false, replace: [], skipEmpty: false });
   const json = await made.json();
   const { summary } = await factsOfJson(json);
   const differs = made.hasChanges || hasChanges(summary);
-  context.hooks.tell({ PLAN_JSON: json, HAS_CHANGES: String(differs) });
-  return { summary, differs };
+  stack.hooks.setFacts({ PLAN_JSON: json, HAS_CHANGES: String(differs) });
+
+  const changes = countChanges(summary);
+  const heading = {
+    title: stack.name,
+    facts: [`reality ${differs ? 'differs from' : 'matches'} the configuration`],
+    changes,
+  };
+  run.emit({ type: 'drift-checked', hasChanges: differs, changes, heading, summary });
+  const result = {
+    stack: stack.name,
+    hasChanges: differs,
+    changes,
+    drift: summary.drift,
+    resources: summary.resources,
+  };
+  return { result, heading, summary };
 }

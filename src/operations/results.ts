@@ -1,23 +1,18 @@
+import { allFinished } from '../base/async.ts';
 import { describeEngine } from '../engine/versions.ts';
-import type { Status } from '../repository/entries.ts';
-import type { Counts } from '../repository/schema.ts';
+import { hasRecord } from '../repository/entries.ts';
+import { lastRealTry } from '../repository/status.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Heading } from '../review/sections.ts';
+import { noChanges } from '../review/summary.ts';
+import type { PlanDetails, PlanListing, PlanResult } from './result-types.ts';
 
-/** A plan as `--json` prints it. Fields may be added, but never changed. */
-export interface PlanResult {
-  ref: string | null;
-  stack: string;
-  hasChanges: boolean;
-  changes: Counts;
-}
-
-export function resultOf({ ref, manifest: { stack, hasChanges, changes } }: StoredPlan): PlanResult {
+export function resultOf({ ref, manifest: { stack, hasChanges, changes } }: StoredPlan): PlanResult & { ref: string } {
   return { ref, stack, hasChanges, changes };
 }
 
-export function listingOf(plan: StoredPlan): PlanResult & { status: Status; createdAt: string; approved: boolean } {
-  const approved = plan.entry.records.has('approved');
+export function listingOf(plan: StoredPlan): PlanListing {
+  const approved = hasRecord(plan.entry, { kind: 'approved' });
   return { ...resultOf(plan), status: plan.status, createdAt: plan.manifest.createdAt, approved };
 }
 
@@ -25,11 +20,32 @@ export function headingOf(plan: StoredPlan): Heading {
   const { engine, workspace = 'default', commit, createdAt, changes, hasChanges } = plan.manifest;
   const facts = [
     plan.status,
-    plan.entry.records.has('approved') && 'approved',
+    hasRecord(plan.entry, { kind: 'approved' }) && 'approved',
     describeEngine(engine),
     workspace !== 'default' && `workspace ${workspace}`,
     commit && `commit ${commit.slice(0, 12)}`,
     `planned ${createdAt.replace(/T(\d\d:\d\d).*/, ' $1')} UTC`,
   ];
   return { title: plan.ref, facts: facts.filter((fact): fact is string => Boolean(fact)), changes, hasChanges };
+}
+
+/** What is on record about a plan. */
+export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
+  const { engine, workspace, commit, recipients, parts } = plan.manifest;
+  const { resources, drift, outputs } = await plan.readSummary();
+  const [approval, discard, rejection, claim, result] = await allFinished([
+    plan.readRecord({ kind: 'approved' }),
+    plan.readRecord({ kind: 'discarded' }),
+    plan.readRecord({ kind: 'rejected' }),
+    plan.readRecord({ kind: 'claim', tryNumber: lastRealTry(plan.entry) }),
+    plan.readResult(),
+  ]);
+  const sizes = Object.fromEntries(Object.entries(parts).map(([name, { size }]) => [name, size]));
+  const records = { approval, discard, rejection, claim, result };
+  return { ...listingOf(plan), engine, workspace, commit, recipients, sizes, ...records, resources, drift, outputs };
+}
+
+/** The result when `skipEmpty` stored nothing. */
+export function skippedResult(stack: string): PlanResult & { ref: null } {
+  return { ref: null, stack, hasChanges: false, changes: noChanges() };
 }

@@ -2,12 +2,17 @@ import { basename, relative } from 'node:path';
 import { sha256 } from '../base/hash.ts';
 import { selectedWorkspace } from '../engine/stack-files.ts';
 import { checkStackName } from '../repository/layout.ts';
+import type { Run } from '../runtime/run.ts';
 import { findWorkTree } from '../workspace/git.ts';
 
 /** `--stack`, or a name that is readable, the same in every clone, and distinct per repository, folder and workspace. */
-export function stackName(dir: string, settings: { stack?: string; workspace?: string }): string {
-  if (settings.stack !== undefined) return checkStackName(settings.stack);
-  const workspace = settings.workspace ?? selectedWorkspace(dir, process.env);
+export function stackName(
+  { env }: Pick<Run, 'env'>,
+  dir: string,
+  options: { stack?: string; workspace?: string },
+): string {
+  if (options.stack !== undefined) return checkStackName(options.stack);
+  const workspace = options.workspace ?? selectedWorkspace(dir, env);
   const tree = findWorkTree(dir);
   const [repository, folder] = tree ? [tree.repository, relative(tree.root, dir)] : [dir, ''];
   const words = [basename(repository), folder, workspace === 'default' ? '' : workspace].join('-');

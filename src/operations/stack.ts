@@ -1,19 +1,18 @@
-import type { Hooks } from '../hooks/hooks.ts';
-import type { Keyring } from '../repository/encryption.ts';
-import type { Settings } from '../settings/settings.ts';
-import type { Store } from '../store/store.ts';
+import type { HookOptions } from '../hooks/hooks.ts';
+import { Hooks } from '../hooks/hooks.ts';
+import type { Run } from '../runtime/run.ts';
 
-/** What a phase needs to drive the engine in a folder. */
-export interface StackContext {
-  settings: Settings;
-  /** The stack's folder. For an apply, the folder that the command was started in. */
+/** A stack that an operation works on. */
+export interface Stack {
+  /** The name that its plans are kept under. */
+  name: string;
+  /** Its folder. An apply takes that from the plan, and uses this one only for a plan that `put` stored. */
   dir: string;
   hooks: Hooks;
-  /** What followed `--` on the command line. */
-  engineArgs: string[];
 }
 
-export interface Context extends StackContext {
-  store: Store;
-  keyring: Keyring;
+export function openStack(run: Run, name: string, dir: string, options: HookOptions): Stack {
+  const hooks = new Hooks(run, options, dir);
+  hooks.setFacts({ STACK: name });
+  return { name, dir, hooks };
 }

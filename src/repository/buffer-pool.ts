@@ -1,5 +1,12 @@
 import type { Bytes } from '../base/files.ts';
 
+const CHUNK_SIZE = 4 << 20;
+export const CHUNKS_UNDER_WAY = 4;
+
+export function uploadBuffers(): BufferPool {
+  return new BufferPool(CHUNK_SIZE, CHUNKS_UNDER_WAY);
+}
+
 /** A fixed number of equal buffers. Waiting for a free one is what slows a producer down to the store's pace. */
 export class BufferPool {
   private readonly free: Buffer[] = [];

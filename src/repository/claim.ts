@@ -1,153 +1,166 @@
-import { BatonError, EXIT, messageOf, notFound, refused, unlessDamaged } from '../base/errors.ts';
+import { EXIT } from '../base/error-codes.ts';
+import { BatonError, messageOf, unlessDamaged } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { formatDuration } from '../base/units.ts';
-import { log } from '../cli/terminal/terminal.ts';
-import { type Store, StoreError } from '../store/store.ts';
-import { lastRealTry, lastTry } from './entries.ts';
-import { recordKey } from './layout.ts';
-import { createOwn, readRecord, stamped } from './records.ts';
-import { type Note, resultSchema } from './schema.ts';
+import { StoreError } from '../store/store.ts';
+import { createOwn, encodeStamped } from './documents.ts';
+import { hasRecord } from './entries.ts';
+import type { RecordId } from './records.ts';
+import { deleteRecord, recordKey, recordName } from './records.ts';
+import type { Repository } from './repository.ts';
+import type { Note } from './schema.ts';
+import { highestTry, lastRealTry } from './status.ts';
 import type { StoredPlan } from './stored-plan.ts';
 
 const PROBE_KEY = 'probes/create-if-absent';
 
 /** Whether the store really refuses to create a key twice. Some S3 servers ignore or reject the condition. */
-export async function honoursCreateIfAbsent(store: Store): Promise<boolean> {
+export async function honoursCreateIfAbsent({ store, signal }: Repository): Promise<boolean> {
   const body = Buffer.from('tfbaton creates this object twice, and expects the second time to fail.\n');
   try {
-    return !(await store.create(PROBE_KEY, body)) || !(await store.create(PROBE_KEY, body));
+    return !(await store.create(PROBE_KEY, body, signal)) || !(await store.create(PROBE_KEY, body, signal));
   } catch (error) {
     if (error instanceof StoreError && error.kind === 'unsupported') return false;
     throw error;
   }
 }
 
-/** Thrown when there is nothing left to do. It ends the command with success. */
-export class AlreadyApplied extends Error {}
-
 /** Returns when the plan, as last listed, may be claimed. Otherwise throws the reason why not. */
 export async function checkClaimable(plan: StoredPlan, retry: boolean): Promise<void> {
   const { ref, status } = plan;
-  const attempt = lastRealTry(plan.entry);
   switch (status) {
     case 'ready':
       return;
     case 'applied':
-      throw new AlreadyApplied();
+      throw new BatonError('plan-applied', `${ref} is already applied.`);
     case 'applying':
-      throw await heldBy(plan, attempt);
+      throw await claimedError(plan, lastRealTry(plan.entry));
     case 'failed':
-    case 'interrupted': {
-      const result = await readRecord(plan.store, plan.entry, `result-${attempt}-${status}`, resultSchema);
-      if (result.stateUnsure) {
-        throw refused(
-          'state-unsure',
-          `The engine did not end in good order while applying ${ref} and may not have saved its state, so the plan ` +
-            'cannot be retried. Check what was changed, then plan again.',
-        );
-      }
-      if (plan.entry.records.has('pruned')) throw removed(ref);
-      if (retry) return;
-      throw refused(
-        `plan-${status}`,
-        `The last apply of ${ref} ended as "${status}" (${describe(result)}). Plan again, or try once more with --retry.`,
-      );
-    }
+    case 'interrupted':
+      return checkRetry(plan, status, retry);
     case 'state-lost':
-      throw refused(
+      throw new BatonError(
         'state-lost',
-        `${ref} was applied and its state was lost. It is never applied again. ${recovery(ref)}`,
+        `${ref} was applied and its state was lost. It is never applied again. ${recoveryAdvice(ref)}`,
+        { exitCode: EXIT.refused },
       );
     case 'rejected':
-    case 'discarded':
-      throw refused(`plan-${status}`, `${ref} was ${status} (${describe(await plan.note(status))}). Plan again.`);
+    case 'discarded': {
+      const note = await plan.readRecord({ kind: status });
+      throw new BatonError(`plan-${status}`, `${ref} was ${status} (${describeNote(note)}). Plan again.`);
+    }
     case 'pending':
-      throw refused(
+      throw new BatonError(
         'plan-pending',
         `${ref} has not passed its post-plan checks: they are still running, or were killed.`,
       );
     default:
-      throw removed(ref);
+      throw prunedError(ref);
   }
 }
 
-/** Takes the claim and returns its number. Of any number of callers, one alone returns. */
+/**
+ * Takes the claim and returns the number of its try. Of any number of callers, one alone returns. A claim that is
+ * abandoned half-way could never be settled, so give it a plan whose run is finishing.
+ */
 export async function takeClaim(plan: StoredPlan, retry: boolean): Promise<number> {
-  // The number comes from the listing that was last judged. A try that another runner has made since then holds it.
-  let attempt = lastTry(plan.entry) + 1;
-  while (!(await createClaim(plan, attempt))) {
+  // Do not list the plan again here. The number must follow the last try that the caller's checks saw, so that a try
+  // made since then has this very number, and our claim collides with it. A fresh number would apply the plan twice.
+  let tryNumber = highestTry(plan.entry) + 1;
+  while (!(await createClaim(plan, tryNumber))) {
     await plan.reload();
-    plan.entry.records.add(`claim-${attempt}`);
-    if (!plan.entry.records.has(`result-${attempt}-released`)) {
+    plan.entry.records.add(recordName({ kind: 'claim', tryNumber }));
+    if (!hasRecord(plan.entry, { kind: 'result', tryNumber, outcome: 'released' })) {
       await checkClaimable(plan, false);
-      throw await heldBy(plan, attempt);
+      throw await claimedError(plan, tryNumber);
     }
-    attempt++;
+    tryNumber++;
   }
   // Prune and discard write their record and then look for a claim. Looking for them now means that one side yields.
+  const claim: RecordId = { kind: 'claim', tryNumber };
   try {
     await plan.reload();
-    plan.entry.records.delete(`claim-${attempt}`);
+    plan.entry.records.delete(recordName(claim));
     await checkClaimable(plan, retry);
   } catch (error) {
-    if (plan.status === 'pruned') await plan.store.delete(recordKey(plan.entry, `claim-${attempt}`));
-    else await releaseClaim(plan, attempt);
+    if (plan.status === 'pruned') await deleteRecord(plan.repository, plan.entry, claim);
+    else await releaseClaim(plan, tryNumber);
     throw error;
   }
-  plan.entry.records.add(`claim-${attempt}`);
-  return attempt;
+  plan.entry.records.add(recordName(claim));
+  return tryNumber;
 }
 
 /** Records that the engine was never started under this claim, so that the plan can be claimed again. */
-export async function releaseClaim(plan: StoredPlan, attempt: number): Promise<void> {
+export async function releaseClaim(plan: StoredPlan, tryNumber: number): Promise<void> {
+  const outcome = 'released';
   await plan
-    .record(`result-${attempt}-released`, { outcome: 'released' })
+    .writeRecord({ kind: 'result', tryNumber, outcome }, { outcome })
     .catch((error) => warnOfStuckClaim(plan, error));
 }
 
-export function recovery(ref: string, engine = 'tofu'): string {
+export function recoveryAdvice(ref: string, engine = 'tofu'): string {
   return (
     `To recover, run "tfbaton get ${ref} errored-state -o errored.tfstate", then "${engine} state push errored.tfstate" ` +
     "in the stack's folder."
   );
 }
 
-async function createClaim(plan: StoredPlan, attempt: number): Promise<boolean> {
-  const key = recordKey(plan.entry, `claim-${attempt}`);
-  const body = stamped({ ref: plan.ref, pid: process.pid });
+async function checkRetry(plan: StoredPlan, status: 'failed' | 'interrupted', retry: boolean): Promise<void> {
+  const { ref } = plan;
+  const result = await plan.readResult();
+  if (result?.stateUnsure) {
+    throw new BatonError(
+      'state-unsure',
+      `The engine did not end in good order while applying ${ref} and may not have saved its state, so the plan ` +
+        'cannot be retried. Check what was changed, then plan again.',
+    );
+  }
+  if (hasRecord(plan.entry, { kind: 'pruned' })) throw prunedError(ref);
+  if (retry) return;
+  throw new BatonError(
+    `plan-${status}`,
+    `The last apply of ${ref} ended as "${status}" (${describeNote(result)}). Plan again, or try once more with --retry.`,
+  );
+}
+
+async function createClaim(plan: StoredPlan, tryNumber: number): Promise<boolean> {
+  const { run, store, signal } = plan.repository;
+  const key = recordKey(plan.entry, { kind: 'claim', tryNumber });
+  const body = encodeStamped(run, { ref: plan.ref, pid: run.host.pid });
   try {
-    return await createOwn(plan.store, key, body);
+    return await createOwn(plan.repository, key, body);
   } catch (error) {
     // The write may have landed all the same, and nobody else could ever settle that claim.
-    const stored = await plan.store.get(key, body.length).catch((cause) => warnOfStuckClaim(plan, cause));
+    const stored = await store.get(key, body.length, signal).catch((cause) => warnOfStuckClaim(plan, cause));
     if (stored) return stored.equals(body);
     throw error;
   }
 }
 
-function removed(ref: string): BatonError {
-  return notFound('plan-not-found', `${ref} has been pruned from the store. Plan again.`);
+function prunedError(ref: string): BatonError {
+  return new BatonError('plan-not-found', `${ref} has been pruned from the store. Plan again.`);
 }
 
-function warnOfStuckClaim({ ref }: StoredPlan, cause: unknown): undefined {
-  log.warn(
+function warnOfStuckClaim({ ref, repository }: StoredPlan, cause: unknown): undefined {
+  repository.run.log.warn(
     `This runner did not start the engine, but its claim on ${ref} may stand. If "tfbaton list" shows the plan as ` +
       `applying, plan again. ${messageOf(cause)}`,
   );
 }
 
-async function heldBy(plan: StoredPlan, attempt: number): Promise<BatonError> {
+async function claimedError(plan: StoredPlan, tryNumber: number): Promise<BatonError> {
   // On a volume without hard links, a fresh claim can be caught half-written.
-  const claim = await unlessDamaged(plan.note(`claim-${attempt}`));
+  const claim = await unlessDamaged(plan.readRecord({ kind: 'claim', tryNumber }));
   return new BatonError(
-    EXIT.claimed,
     'plan-claimed',
-    `${plan.ref} was claimed (${describe(claim)}) and has no result yet. Wait for that runner. If it is gone, check ` +
+    `${plan.ref} was claimed (${describeNote(claim)}) and has no result yet. Wait for that runner. If it is gone, check ` +
       'the state and its lock, then plan again.',
+    { holder: claim && { user: claim.user, host: claim.host, at: claim.at } },
   );
 }
 
-function describe(note: Note | undefined): string {
+function describeNote(note: Note | undefined): string {
   if (!note) return 'by another runner, just now';
   const age = formatDuration(Date.now() - Date.parse(note.at));
   return printable(`by ${note.user} on ${note.host}, ${age} ago${note.reason ? `: ${note.reason}` : ''}`);

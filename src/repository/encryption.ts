@@ -1,4 +1,5 @@
-import { damaged, usage } from '../base/errors.ts';
+import { EXIT } from '../base/error-codes.ts';
+import { BatonError } from '../base/errors.ts';
 import { readTextIfPresent } from '../base/files.ts';
 
 export type Transform = (bytes: Uint8Array) => Promise<Uint8Array>;
@@ -13,7 +14,7 @@ export async function sealerFor(recipients: readonly string[]): Promise<Transfor
       encrypter.addRecipient(recipient);
     } catch {
       // The value is not repeated: it may be a private key given by mistake.
-      throw usage(
+      throw new BatonError(
         'invalid-recipient',
         `Recipient ${index + 1} of --encrypt-to is not an age public key (age1...). "age-keygen -y KEYFILE" prints one.`,
       );
@@ -22,7 +23,7 @@ export async function sealerFor(recipients: readonly string[]): Promise<Transfor
   return (bytes) => encrypter.encrypt(bytes);
 }
 
-/** The private keys that this process can decrypt with. Files are read when a key is first needed. */
+/** The private keys that a run can decrypt with. Files are read when a key is first needed. */
 export class Keyring {
   private readonly throwaway: string[] = [];
 
@@ -42,7 +43,10 @@ export class Keyring {
 
   async opener(ref: string, recipients: readonly string[] = []): Promise<Transform> {
     if (this.isEmpty) {
-      throw damaged('key-missing', `${ref} is encrypted, and no key was given. Give its age key with --identity FILE.`);
+      throw new BatonError(
+        'key-missing',
+        `${ref} is encrypted, and no key was given. Give its age key with --identity FILE.`,
+      );
     }
     const { Decrypter } = await import('age-encryption');
     const decrypter = new Decrypter();
@@ -52,12 +56,12 @@ export class Keyring {
       try {
         for (const identity of identities) decrypter.addIdentity(identity);
       } catch {
-        throw damaged('key-invalid', `The identity file ${file} holds a malformed age key. Copy the key again.`);
+        throw new BatonError('key-invalid', `The identity file ${file} holds a malformed age key. Copy the key again.`);
       }
     }
     return (bytes) =>
       decrypter.decrypt(bytes).catch(() => {
-        throw damaged(
+        throw new BatonError(
           'key-wrong',
           `Cannot decrypt ${ref}: the key is wrong. Give --identity the key of one of its recipients: ${recipients.join(', ')}.`,
         );
@@ -67,13 +71,15 @@ export class Keyring {
 
 function readIdentities(file: string): string[] {
   if (file.includes('AGE-SECRET-KEY-')) {
-    throw usage('key-invalid', '--identity takes the path of a key file, not the key itself.');
+    throw new BatonError('key-invalid', '--identity takes the path of a key file, not the key itself.', {
+      exitCode: EXIT.usage,
+    });
   }
   const text = readTextIfPresent(file);
   if (text === undefined)
-    throw damaged('key-missing', `The identity file ${file} is missing, so nothing can be decrypted.`);
+    throw new BatonError('key-missing', `The identity file ${file} is missing, so nothing can be decrypted.`);
   const identities = text.match(/(?<=^\s*)AGE-SECRET-KEY-\S+/gm);
   if (!identities)
-    throw damaged('key-invalid', `The identity file ${file} holds no age private key (AGE-SECRET-KEY-...).`);
+    throw new BatonError('key-invalid', `The identity file ${file} holds no age private key (AGE-SECRET-KEY-...).`);
   return identities;
 }

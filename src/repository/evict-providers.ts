@@ -1,19 +1,21 @@
 import { unlessDamaged } from '../base/errors.ts';
-import type { Listed, Store } from '../store/store.ts';
+import type { Listed } from '../store/store.ts';
 import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
+import type { Repository } from './repository.ts';
 import { deleteAll, groupObjects, type PruneReport } from './retention.ts';
 
 /** Removes the provider packages that no plan uses, and uploads of them that were abandoned or outrun. */
 export async function evictProviders(
-  store: Store,
+  repository: Repository,
   inUse: ReadonlySet<string>,
   isAbandoned: (objects: Listed[]) => boolean,
   report: PruneReport,
 ): Promise<void> {
-  const packages = await groupObjects(store.list(PROVIDERS), (key) => key.slice(0, key.lastIndexOf('/') + 1));
+  const { store, signal } = repository;
+  const packages = await groupObjects(store.list(PROVIDERS, signal), (key) => key.slice(0, key.lastIndexOf('/') + 1));
   for (const [prefix, objects] of packages) {
     const described = objects.some(({ key }) => key === prefix + DESCRIPTOR);
-    const current = described ? await unlessDamaged(locatePackage(store, prefix)) : undefined;
+    const current = described ? await unlessDamaged(locatePackage(repository, prefix)) : undefined;
     if (described && !current) continue;
 
     const chunks = objects.filter(({ key }) => /\/[0-9a-f]{16}\.\d+\.br$/.test(key));
@@ -23,9 +25,9 @@ export async function evictProviders(
     const swept = strays.length > 0 && isAbandoned(strays);
     const doomed = [...(evicted ? live : []), ...(swept ? strays : [])];
     if (!report.dryRun) {
-      if (evicted) await store.delete(prefix + DESCRIPTOR);
+      if (evicted) await store.delete(prefix + DESCRIPTOR, signal);
       await deleteAll(
-        store,
+        repository,
         doomed.map(({ key }) => key),
       );
     }

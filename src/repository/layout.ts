@@ -1,4 +1,4 @@
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 
 /** One attempt at planning a stack. Its records and chunks live under prefixes of its own. */
@@ -17,7 +17,7 @@ const STACK_NAME = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 
 export function checkStackName(stack: string): string {
   if (STACK_NAME.test(stack) && stack.length <= LONGEST_STACK_NAME) return stack;
-  throw usage(
+  throw new BatonError(
     'invalid-stack',
     `"${printable(stack)}" cannot name a stack. Use up to ${LONGEST_STACK_NAME} letters, digits, dots, dashes and underscores, ` +
       'with slashes between words.',
@@ -36,7 +36,7 @@ export function recordPrefix({ stack, id }: Slot): string {
   return `${stackPrefix(PLANS, stack)}${id}/`;
 }
 
-export function recordKey(slot: Slot, name: string): string {
+export function slotKey(slot: Slot, name: string): string {
   return `${recordPrefix(slot)}${name}.json`;
 }
 

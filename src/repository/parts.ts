@@ -1,21 +1,15 @@
 import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
 import { allFinished, awaitedLater, mapAhead } from '../base/async.ts';
-import { type BatonError, damaged } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
 import { free } from '../base/memory.ts';
-import { log } from '../cli/terminal/terminal.ts';
-import type { Store } from '../store/store.ts';
-import { BufferPool } from './buffer-pool.ts';
+import type { Run } from '../runtime/run.ts';
+import { CHUNKS_UNDER_WAY } from './buffer-pool.ts';
 import type { Transform } from './encryption.ts';
+import type { Repository } from './repository.ts';
 import type { Chunk, Part } from './schema.ts';
-
-const CHUNK_SIZE = 4 << 20;
-const CHUNKS_UNDER_WAY = 4;
-
-/** All parts that are being written share these buffers, which is what bounds memory. */
-const sharedPool = new BufferPool(CHUNK_SIZE, CHUNKS_UNDER_WAY);
 
 /** A part and the place of its chunks: `<prefix>.000000.br` and so on. */
 export interface LocatedPart {
@@ -29,13 +23,13 @@ function chunkKey(prefix: string, index: number, encrypted: boolean): string {
 
 /** Cuts a stream into chunks, and compresses, encrypts, hashes and uploads a few at a time. */
 export async function writePart(
-  store: Store,
+  repository: Repository,
   prefix: string,
   source: Bytes,
   seal?: Transform,
-  pool = sharedPool,
 ): Promise<Part> {
-  const progress = log.transfer('Stored');
+  const { run, store, signal, buffers } = repository;
+  const progress = reportProgress(run, 'stored');
   const uploads: Promise<Chunk>[] = [];
   let broken = false;
 
@@ -43,7 +37,7 @@ export async function writePart(
     try {
       const packed = await compress(buffer.subarray(0, size));
       const stored = seal ? await seal(packed) : packed;
-      await store.put(chunkKey(prefix, index, seal !== undefined), stored);
+      await store.put(chunkKey(prefix, index, seal !== undefined), stored, signal);
       progress.add(size);
       const chunk = { size, storedSize: stored.length, sha256: sha256(stored) };
       free(packed);
@@ -52,12 +46,12 @@ export async function writePart(
       broken = true;
       throw error;
     } finally {
-      pool.give(buffer);
+      buffers.give(buffer);
     }
   };
 
   try {
-    for await (const [buffer, size] of pool.fill(source)) {
+    for await (const [buffer, size] of buffers.fill(source)) {
       uploads.push(awaitedLater(upload(buffer, size, uploads.length)));
       if (broken) break;
     }
@@ -71,11 +65,15 @@ export async function writePart(
 }
 
 /** Streams a part. No byte is yielded before its chunk has been verified, and each is gone once the next is asked for. */
-export async function* readPart(store: Store, located: LocatedPart, open?: Transform): AsyncGenerator<Buffer> {
-  const progress = log.transfer('Fetched');
+export async function* readPart(
+  repository: Repository,
+  located: LocatedPart,
+  open?: Transform,
+): AsyncGenerator<Buffer> {
+  const progress = reportProgress(repository.run, 'fetched');
   try {
     const chunks = mapAhead(located.part.chunks.entries(), CHUNKS_UNDER_WAY, async ([index, chunk]) => {
-      const { key, stored } = await fetchChunk(store, located, index);
+      const { key, stored } = await fetchChunk(repository, located, index);
       const packed = open ? await open(stored) : stored;
       const bytes = await decompress(packed, chunk.size).catch(() => undefined);
       if (bytes?.length !== chunk.size) throw badChunk(key, 'does not unpack to its declared size');
@@ -93,27 +91,37 @@ export async function* readPart(store: Store, located: LocatedPart, open?: Trans
 }
 
 /** Checks that every chunk is there and has its hash. This needs no key. */
-export async function verifyPart(store: Store, located: LocatedPart): Promise<void> {
-  const checks = mapAhead(located.part.chunks.keys(), CHUNKS_UNDER_WAY, (index) => fetchChunk(store, located, index));
+export async function verifyPart(repository: Repository, located: LocatedPart): Promise<void> {
+  const checks = mapAhead(located.part.chunks.keys(), CHUNKS_UNDER_WAY, (index) =>
+    fetchChunk(repository, located, index),
+  );
   for await (const { stored } of checks) free(stored);
 }
 
 async function fetchChunk(
-  store: Store,
+  { store, signal }: Repository,
   { prefix, part }: LocatedPart,
   index: number,
 ): Promise<{ key: string; stored: Buffer }> {
   const chunk = part.chunks[index] as Chunk;
   const key = chunkKey(prefix, index, part.encryption !== undefined);
-  const stored = await store.get(key, chunk.storedSize);
+  const stored = await store.get(key, chunk.storedSize, signal);
   if (!stored) throw badChunk(key, 'is missing');
   if (stored.length < chunk.storedSize) throw badChunk(key, 'is truncated');
   if (sha256(stored) !== chunk.sha256) throw badChunk(key, 'does not match its SHA-256');
   return { key, stored };
 }
 
+function reportProgress(run: Run, direction: 'stored' | 'fetched'): { add(bytes: number): void; end(): void } {
+  run.emit({ type: 'progress', direction, step: 'started', bytes: 0 });
+  return {
+    add: (bytes) => run.emit({ type: 'progress', direction, step: 'moved', bytes }),
+    end: () => run.emit({ type: 'progress', direction, step: 'done', bytes: 0 }),
+  };
+}
+
 function badChunk(key: string, fault: string): BatonError {
-  return damaged(
+  return new BatonError(
     'damaged',
     `Stored data is damaged: the chunk ${key} ${fault}. Plan again, or restore it from a backup.`,
   );

@@ -3,15 +3,14 @@ import * as z from 'zod/mini';
 import { allFinished } from '../base/async.ts';
 import { randomId, realPath, statIfPresent } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
-import { log } from '../cli/terminal/terminal.ts';
 import { type LockedProvider, lockedProviders, packagePath } from '../engine/lock-file.ts';
-import type { Store } from '../store/store.ts';
 import { packTree } from '../workspace/pack.ts';
 import { Restoration } from '../workspace/restore.ts';
 import { scanTree } from '../workspace/scan.ts';
+import { createOwn, encodeStamped, readDocument } from './documents.ts';
 import type { LocatedPart } from './parts.ts';
 import { readPart, writePart } from './parts.ts';
-import { createOwn, decodeDocument, LARGEST_DOCUMENT, stamped } from './records.ts';
+import type { Repository } from './repository.ts';
 import { partSchema } from './schema.ts';
 
 export const PROVIDERS = 'providers/';
@@ -26,33 +25,38 @@ export function packagePrefix(provider: LockedProvider, platform: string): strin
 }
 
 /** Uploads the stack's installed providers that the store lacks, and returns the prefixes of all. */
-export async function shareProviders(store: Store, dir: string, dataDir: string, platform: string): Promise<string[]> {
+export async function shareProviders(
+  repository: Repository,
+  dir: string,
+  dataDir: string,
+  platform: string,
+): Promise<string[]> {
+  const { run, store, signal } = repository;
   const share = async (provider: LockedProvider): Promise<string[]> => {
     const folder = realPath(join(dataDir, 'providers', packagePath(provider, platform)));
     // A provider that is overridden for development is locked but not installed.
     if (!statIfPresent(folder)) return [];
     const prefix = packagePrefix(provider, platform);
-    if (await store.get(prefix + DESCRIPTOR, 0)) return [prefix];
-    log.info(`Storing the provider ${provider.address} ${provider.version}`);
+    if (await store.get(prefix + DESCRIPTOR, 0, signal)) return [prefix];
+    run.log.info(`Storing the provider ${provider.address} ${provider.version}`);
     const upload = randomId();
-    const part = await writePart(store, prefix + upload, packTree(scanTree(folder, EVERYTHING)));
+    const part = await writePart(repository, prefix + upload, packTree(scanTree(folder, EVERYTHING)));
     // If another plan got there first, its upload stands and prune sweeps this one.
-    await createOwn(store, prefix + DESCRIPTOR, stamped({ upload, part }));
+    await createOwn(repository, prefix + DESCRIPTOR, encodeStamped(run, { upload, part }));
     return [prefix];
   };
   return (await allFinished(lockedProviders(dir).map(share))).flat();
 }
 
-export async function locatePackage(store: Store, prefix: string): Promise<LocatedPart> {
-  const key = prefix + DESCRIPTOR;
-  const { upload, part } = decodeDocument(key, await store.get(key, LARGEST_DOCUMENT), descriptorSchema);
+export async function locatePackage(repository: Repository, prefix: string): Promise<LocatedPart> {
+  const { upload, part } = await readDocument(repository, prefix + DESCRIPTOR, descriptorSchema);
   return { prefix: prefix + upload, part };
 }
 
-export async function unpackProvider(store: Store, prefix: string, folder: string): Promise<void> {
+export async function unpackProvider(repository: Repository, prefix: string, folder: string): Promise<void> {
   const restoration = new Restoration({ root: folder });
   try {
-    await restoration.stage(readPart(store, await locatePackage(store, prefix)));
+    await restoration.stage(readPart(repository, await locatePackage(repository, prefix)));
     restoration.publish(folder);
   } finally {
     restoration.discard();

@@ -1,25 +1,29 @@
 import { mapAhead, toArray } from '../base/async.ts';
 import { unlessDamaged } from '../base/errors.ts';
-import { type Listed, type Store, UNFINISHED } from '../store/store.ts';
-import { Keyring } from './encryption.ts';
-import { type Entry, holdsPlan, lastTry, listEntries, listStacks, reloadEntry, statusOf } from './entries.ts';
+import { type Listed, UNFINISHED } from '../store/store.ts';
+import { type Entry, listEntries, listStacks, reloadEntry } from './entries.ts';
 import { evictProviders } from './evict-providers.ts';
-import { DATA, dataPrefix, recordKey, recordPrefix, SLOT_ID, type Slot, stackPrefix, timeOfSlot } from './layout.ts';
-import { readRecord } from './records.ts';
+import { findLastApplied } from './last-applied.ts';
+import { DATA, dataPrefix, recordPrefix, SLOT_ID, type Slot, slotKey, stackPrefix, timeOfSlot } from './layout.ts';
+import { deleteRecord, readRecord, recordKey } from './records.ts';
 import { refOf } from './refs.ts';
+import type { Repository } from './repository.ts';
 import { deleteAll, groupObjects, type PruneReport, type Retention } from './retention.ts';
-import { type Manifest, noteSchema } from './schema.ts';
+import type { Manifest } from './schema.ts';
+import { highestTry, holdsPlan, statusOf } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
 /** Removes old plans, abandoned uploads and unused providers. With a stack, it touches nothing outside that stack. */
 export async function prune(
-  store: Store,
+  repository: Repository,
   stack: string | undefined,
   retention: Retention,
   now = Date.now(),
 ): Promise<PruneReport> {
-  const pruner = new Pruner(store, retention, now);
-  const stacks = stack ? [stack] : new Set([...(await listStacks(store)), ...(await listStacks(store, DATA))]);
+  const pruner = new Pruner(repository, retention, now);
+  const stacks = stack
+    ? [stack]
+    : new Set([...(await listStacks(repository)), ...(await listStacks(repository, DATA))]);
   for (const name of stacks) await pruner.pruneStack(name);
   if (!stack) await pruner.pruneShared();
   return pruner.report;
@@ -32,7 +36,7 @@ class Pruner {
   private providersUnsure = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly repository: Repository,
     private readonly retention: Retention,
     private readonly now: number,
   ) {
@@ -42,11 +46,8 @@ class Pruner {
   async pruneStack(stack: string): Promise<void> {
     // Chunks are listed first, so that every one seen here has its slot in the listing that follows.
     const prefix = stackPrefix(DATA, stack);
-    const chunks = await groupObjects(
-      this.store.list(prefix),
-      (key) => key.slice(prefix.length).split('/')[0] as string,
-    );
-    const entries = await toArray(listEntries(this.store, stack, { pageSize: 1000 }));
+    const chunks = await groupObjects(this.list(prefix), (key) => key.slice(prefix.length).split('/')[0] as string);
+    const entries = await toArray(listEntries(this.repository, stack, { pageSize: 1000 }));
     const objectsOf = ({ id }: Slot): Listed[] => chunks.get(id) ?? [];
 
     const doomed = await this.choosePlans(entries.filter(holdsPlan));
@@ -70,17 +71,17 @@ class Pruner {
   }
 
   async pruneShared(): Promise<void> {
-    for (const object of await toArray(this.store.list(UNFINISHED))) {
+    for (const object of await toArray(this.list(UNFINISHED))) {
       if (/^tmp\/[0-9a-f]{16}$/.test(object.key) && this.isAbandoned([object])) await this.sweep(object.key, [object]);
     }
     if (this.providersUnsure) return;
-    await evictProviders(this.store, this.providersInUse, (objects) => this.isAbandoned(objects), this.report);
+    await evictProviders(this.repository, this.providersInUse, (objects) => this.isAbandoned(objects), this.report);
   }
 
   /** Returns the plans to remove, newest first. */
   private async choosePlans(plans: Entry[]): Promise<Entry[]> {
     const { keep, olderThan } = this.retention;
-    const lastApplied = plans.find((entry) => statusOf(entry) === 'applied');
+    const lastApplied = await findLastApplied(plans);
     const doomed: Entry[] = [];
     const opened = mapAhead(plans.entries(), 8, async ([rank, entry]) => ({
       rank,
@@ -110,7 +111,7 @@ class Pruner {
   }
 
   private manifestOf(entry: Entry): Promise<Manifest | undefined> {
-    return unlessDamaged(StoredPlan.open(this.store, entry, new Keyring()).then((plan) => plan.manifest));
+    return unlessDamaged(StoredPlan.open(this.repository, entry).then((plan) => plan.manifest));
   }
 
   /** Handles a slot without a plan. One that `blocksLatest` keeps its records, lest `latest` fall back. */
@@ -121,7 +122,7 @@ class Pruner {
       return;
     }
     // A newer release may keep its manifest under a name that this one does not know.
-    if (status === 'planning' && !(await unlessDamaged(readRecord(this.store, entry, 'started', noteSchema)))) {
+    if (status === 'planning' && !(await unlessDamaged(readRecord(this.repository, entry, { kind: 'started' })))) {
       this.providersUnsure = true;
     } else if (!blocksLatest) {
       if (await this.remove(entry, chunks)) this.report.swept.push(recordPrefix(entry));
@@ -134,14 +135,14 @@ class Pruner {
    * Writes a mark and then looks at the slot again. A runner writes its claim or its manifest and then looks for a
    * mark, so one side always sees the other. Gives the slot as it is now, or undefined if prune is the one to yield.
    */
-  private async mark(entry: Entry, name: 'pruned' | 'aborted'): Promise<Entry | undefined> {
+  private async mark(entry: Entry, kind: 'pruned' | 'aborted'): Promise<Entry | undefined> {
     if (this.retention.dryRun) return entry;
     // It is empty, so that it fits on a full volume.
-    await this.store.put(recordKey(entry, name), Buffer.alloc(0));
-    const fresh = await reloadEntry(this.store, entry);
-    if (!fresh.digest || (entry.digest && lastTry(fresh) === lastTry(entry))) return fresh;
+    await this.repository.store.put(recordKey(entry, { kind }), Buffer.alloc(0), this.repository.signal);
+    const fresh = await reloadEntry(this.repository, entry);
+    if (!fresh.digest || (entry.digest && highestTry(fresh) === highestTry(entry))) return fresh;
     // After a claim the mark must stay: another prune may have looked earlier, and be relying on it.
-    if (!entry.digest) await this.store.delete(recordKey(entry, name));
+    if (!entry.digest) await deleteRecord(this.repository, entry, { kind });
     this.providersUnsure = true;
     return undefined;
   }
@@ -151,11 +152,14 @@ class Pruner {
     const fresh = await this.mark(entry, 'pruned');
     if (!fresh) return false;
     if (!this.retention.dryRun) {
-      if (fresh.digest) await this.store.delete(recordKey(entry, `${fresh.digest}.manifest`));
+      if (fresh.digest) await deleteRecord(this.repository, entry, { kind: 'manifest', digest: fresh.digest });
       const records = [...fresh.records].filter((name) => name !== 'pruned' && !name.endsWith('.manifest'));
-      await deleteAll(this.store, [...chunks.map(({ key }) => key), ...records.map((name) => recordKey(entry, name))]);
+      await deleteAll(this.repository, [
+        ...chunks.map(({ key }) => key),
+        ...records.map((name) => slotKey(entry, name)),
+      ]);
       // The mark stays to the last, so that a later prune can finish the work.
-      await this.store.delete(recordKey(entry, 'pruned'));
+      await deleteRecord(this.repository, entry, { kind: 'pruned' });
     }
     this.report.bytes += chunks.reduce((sum, { size }) => sum + size, 0);
     return true;
@@ -164,11 +168,15 @@ class Pruner {
   private async sweep(name: string, objects: Listed[]): Promise<void> {
     if (!this.retention.dryRun)
       await deleteAll(
-        this.store,
+        this.repository,
         objects.map(({ key }) => key),
       );
     this.report.swept.push(name);
     this.report.bytes += objects.reduce((sum, { size }) => sum + size, 0);
+  }
+
+  private list(prefix: string): AsyncIterable<Listed> {
+    return this.repository.store.list(prefix, this.repository.signal);
   }
 
   private spare(entry: Entry, reason: string): void {

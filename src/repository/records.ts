@@ -1,61 +1,73 @@
 import type * as z from 'zod/mini';
-import { damaged } from '../base/errors.ts';
-import { randomId } from '../base/files.ts';
-import { actor } from '../runtime/identity.ts';
-import { type Store, StoreError } from '../store/store.ts';
-import { recordKey, type Slot } from './layout.ts';
-import { FORMAT } from './schema.ts';
+import { createOwn, encodeStamped, readDocument } from './documents.ts';
+import type { Slot } from './layout.ts';
+import { slotKey } from './layout.ts';
+import type { Repository } from './repository.ts';
+import type { Note, Outcome } from './schema.ts';
+import { attachmentSchema, manifestSchema, noteSchema, OUTCOMES, resultSchema } from './schema.ts';
 
-export const LARGEST_DOCUMENT = 16 << 20;
+/** Records of which a slot has at most one, named after their kind. */
+const SINGLE_KINDS = ['started', 'aborted', 'empty', 'ready', 'rejected', 'approved', 'discarded', 'pruned'] as const;
+export type SingleKind = (typeof SINGLE_KINDS)[number];
 
-export function encodeDocument(document: object): Buffer {
-  return Buffer.from(`${JSON.stringify(document, undefined, 1)}\n`);
-}
+/** Names one object in a slot. A "try" is one go at applying the plan; the first has the number 1. */
+export type RecordId =
+  | { kind: SingleKind }
+  | { kind: 'manifest'; digest: string }
+  | { kind: 'claim'; tryNumber: number }
+  | { kind: 'result'; tryNumber: number; outcome: Outcome }
+  | { kind: 'part'; tryNumber: number; part: string };
 
-export function decodeDocument<T>(key: string, bytes: Buffer | undefined, schema: z.ZodMiniType<T>): T {
-  if (!bytes) throw damaged('damaged', `${key} is missing from the store. Plan again.`);
-  let document: { format?: unknown } | undefined;
-  try {
-    document = JSON.parse(bytes.toString());
-  } catch {
-    // The schema rejects it below. The parser's own message would quote the bytes.
+/** What each kind of record holds. Any other kind is a note. */
+const SCHEMAS = { manifest: manifestSchema, result: resultSchema, part: attachmentSchema };
+
+export type RecordBody<Id extends RecordId> = Id['kind'] extends keyof typeof SCHEMAS
+  ? z.infer<(typeof SCHEMAS)[Id['kind']]>
+  : Note;
+
+export function recordName(id: RecordId): string {
+  switch (id.kind) {
+    case 'manifest':
+      return `${id.digest}.manifest`;
+    case 'claim':
+      return `claim-${id.tryNumber}`;
+    case 'result':
+      return `result-${id.tryNumber}-${id.outcome}`;
+    case 'part':
+      return `part-${id.tryNumber}-${id.part}`;
+    default:
+      return id.kind;
   }
-  if (typeof document?.format === 'number' && document.format > FORMAT) {
-    throw damaged(
-      'newer-format',
-      `${key} is in the newer format ${document.format}, and this release reads format ${FORMAT}. Upgrade tfbaton.`,
-    );
-  }
-  const parsed = schema.safeParse(document);
-  if (!parsed.success) throw damaged('damaged', `${key} in the store is damaged. Plan again.`);
-  return parsed.data;
 }
 
-/** The bytes of a new record: the fields, with who wrote it and when. */
-export function stamped(fields: object = {}): Buffer {
-  return encodeDocument({ format: FORMAT, at: new Date().toISOString(), ...actor(), token: randomId(), ...fields });
+/** The reverse of `recordName`. A name that only a later release knows gives undefined. */
+export function parseRecordName(name: string): RecordId | undefined {
+  const single = SINGLE_KINDS.find((kind) => kind === name);
+  if (single) return { kind: single };
+  const digest = /^([0-9a-f]{32})\.manifest$/.exec(name)?.[1];
+  if (digest) return { kind: 'manifest', digest };
+  const [, kind, number, rest] = /^(claim|result|part)-([1-9]\d*)(?:-(.+))?$/.exec(name) ?? [];
+  const tryNumber = Number(number);
+  const outcome = OUTCOMES.find((known) => known === rest);
+  if (kind === 'claim' && rest === undefined) return { kind, tryNumber };
+  if (kind === 'result' && outcome) return { kind, tryNumber, outcome };
+  return kind === 'part' && rest ? { kind, tryNumber, part: rest } : undefined;
 }
 
-/**
- * Creates an object, and says whether the stored one is ours. When a reply is lost, the retry collides with our own
- * first try, so a collision is settled by reading the object back.
- */
-export async function createOwn(store: Store, key: string, body: Buffer): Promise<boolean> {
-  try {
-    if (await store.create(key, body)) return true;
-  } catch (error) {
-    if (!(error instanceof StoreError) || error.kind !== 'unsupported') throw error;
-    // Only a claim needs the guarantee, and apply probes for it first.
-    if (!(await store.get(key, body.length))) await store.put(key, body);
-  }
-  return (await store.get(key, body.length))?.equals(body) ?? false;
+export function recordKey(slot: Slot, id: RecordId): string {
+  return slotKey(slot, recordName(id));
 }
 
-export function writeRecord(store: Store, slot: Slot, name: string, fields?: object): Promise<boolean> {
-  return createOwn(store, recordKey(slot, name), stamped(fields));
+/** Creates a record. False means that another writer's was there already. */
+export function writeRecord(repository: Repository, slot: Slot, id: RecordId, fields?: object): Promise<boolean> {
+  return createOwn(repository, recordKey(slot, id), encodeStamped(repository.run, fields));
 }
 
-export async function readRecord<T>(store: Store, slot: Slot, name: string, schema: z.ZodMiniType<T>): Promise<T> {
-  const key = recordKey(slot, name);
-  return decodeDocument(key, await store.get(key, LARGEST_DOCUMENT), schema);
+export function readRecord<Id extends RecordId>(repository: Repository, slot: Slot, id: Id): Promise<RecordBody<Id>> {
+  const schema = (SCHEMAS as Record<string, z.ZodMiniType>)[id.kind] ?? noteSchema;
+  return readDocument(repository, recordKey(slot, id), schema) as Promise<RecordBody<Id>>;
+}
+
+export function deleteRecord({ store, signal }: Repository, slot: Slot, id: RecordId): Promise<void> {
+  return store.delete(recordKey(slot, id), signal);
 }

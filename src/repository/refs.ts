@@ -1,9 +1,11 @@
 import { sleep, toArray } from '../base/async.ts';
-import { type BatonError, notFound, refused, usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { bulleted, printable } from '../base/text.ts';
-import type { Store } from '../store/store.ts';
-import { type Entry, holdsPlan, listEntries, statusOf } from './entries.ts';
+import { type Entry, listEntries } from './entries.ts';
+import { findLastApplied } from './last-applied.ts';
 import { checkStackName, formatRef, invertDigits, timeOfSlot } from './layout.ts';
+import type { Repository } from './repository.ts';
+import { holdsPlan, statusOf } from './status.ts';
 
 export interface RefQuery {
   stack: string;
@@ -20,7 +22,7 @@ export function parseRef(text: string | undefined, currentStack: () => string): 
   const slash = ref.lastIndexOf('/');
   const name = ref.slice(slash + 1);
   if (name === '') {
-    throw usage(
+    throw new BatonError(
       'invalid-ref',
       'The ref names no plan. If a command was to print it, that command failed or stored none.',
     );
@@ -32,58 +34,55 @@ export function refOf(entry: Entry): string {
   return formatRef(entry, entry.digest ?? 'missing');
 }
 
-export async function resolveRef(store: Store, query: RefQuery): Promise<Entry> {
-  if (query.name === 'latest') return latest(store, query.stack);
-  let matches = await matching(store, query);
+export async function resolveRef(repository: Repository, query: RefQuery): Promise<Entry> {
+  if (query.name === 'latest') return latest(repository, query.stack);
+  let matches = await matching(repository, query);
   if (matches.length === 0 && FULL_NAME.test(query.name)) {
     // A network volume can hide a plan that another pod has only just written.
-    await sleep(SECOND_LOOK_MS);
-    matches = await matching(store, query);
+    await sleep(SECOND_LOOK_MS, repository.signal);
+    matches = await matching(repository, query);
   }
   const [only, another] = matches;
   const asked = printable(`${query.stack}/${query.name}`);
   if (another)
-    throw usage('ambiguous-ref', `${asked} is ambiguous. Give more of it:${bulleted(matches.map(refOf), 5)}`);
+    throw new BatonError('ambiguous-ref', `${asked} is ambiguous. Give more of it:${bulleted(matches.map(refOf), 5)}`);
   // Plans' names are digits and hashes, so any other word is more likely a stack's name.
   const hint = /^[\da-fTZ-]+$/.test(query.name) ? '' : ' (a ref is STACK/latest or STACK/NAME)';
-  if (!only) throw noSuchPlan(store, `no plan ${asked}${hint}`);
+  if (!only) throw noSuchPlan(repository, `no plan ${asked}${hint}`);
   return only;
 }
 
 /** The newest slot of the stack that is not being pruned. */
-async function newestAttempt(store: Store, stack: string): Promise<Entry | undefined> {
-  for await (const entry of listEntries(store, stack)) if (statusOf(entry) !== 'pruned') return entry;
+async function newestAttempt(repository: Repository, stack: string): Promise<Entry | undefined> {
+  for await (const entry of listEntries(repository, stack)) if (statusOf(entry) !== 'pruned') return entry;
   return undefined;
 }
 
-export async function lastApplied(store: Store, stack: string): Promise<Entry> {
-  for await (const entry of listEntries(store, stack)) {
-    // Skipping an applied plan whose manifest is gone would pass an older one off as current.
-    const lost = statusOf(entry) === 'damaged' && [...entry.records].some((name) => name.endsWith('-applied'));
-    if (lost || statusOf(entry) === 'applied') return entry;
-  }
-  throw noSuchPlan(store, `no applied plan of the stack ${stack}`);
+export async function lastApplied(repository: Repository, stack: string): Promise<Entry> {
+  const entry = await findLastApplied(listEntries(repository, stack));
+  if (entry) return entry;
+  throw noSuchPlan(repository, `no applied plan of the stack ${stack}`);
 }
 
-async function latest(store: Store, stack: string): Promise<Entry> {
-  const entry = await newestAttempt(store, stack);
-  if (!entry) throw noSuchPlan(store, `no plan of the stack ${stack}`);
+async function latest(repository: Repository, stack: string): Promise<Entry> {
+  const entry = await newestAttempt(repository, stack);
+  if (!entry) throw noSuchPlan(repository, `no plan of the stack ${stack}`);
   if (holdsPlan(entry)) return entry;
   const status = statusOf(entry);
   const fate =
     status === 'aborted' ? 'failed' : status === 'empty' ? 'found no changes' : 'is still running or was killed';
-  throw refused(
+  throw new BatonError(
     'latest-unusable',
     `The newest attempt to plan ${stack}, begun at ${new Date(timeOfSlot(entry)).toISOString()}, ${fate}, and ` +
       '"latest" never falls back to an older plan. Plan again, or name an older plan by its ref.',
   );
 }
 
-async function matching(store: Store, { stack, name }: RefQuery): Promise<Entry[]> {
+async function matching(repository: Repository, { stack, name }: RefQuery): Promise<Entry[]> {
   const found: Entry[] = [];
   const byDigest = /^[0-9a-f]{4,}$/.test(name);
   const idPrefix = byDigest ? '' : invertDigits((name.split('-')[0] ?? '').replace(/\D/g, ''));
-  for (const entry of await toArray(listEntries(store, stack, { idPrefix, pageSize: 1000 }))) {
+  for (const entry of await toArray(listEntries(repository, stack, { idPrefix, pageSize: 1000 }))) {
     if (!holdsPlan(entry)) continue;
     const lostItsManifest = !entry.digest && FULL_NAME.test(name);
     const named = refOf(entry).startsWith(`${stack}/${name}`) || (byDigest && entry.digest?.startsWith(name));
@@ -92,6 +91,9 @@ async function matching(store: Store, { stack, name }: RefQuery): Promise<Entry[
   return found;
 }
 
-function noSuchPlan(store: Store, what: string): BatonError {
-  return notFound('plan-not-found', `The store ${store.url} has ${what}. "tfbaton list" shows the plans that it has.`);
+function noSuchPlan({ store }: Repository, what: string): BatonError {
+  return new BatonError(
+    'plan-not-found',
+    `The store ${store.url} has ${what}. "tfbaton list" shows the plans that it has.`,
+  );
 }

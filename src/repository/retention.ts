@@ -1,5 +1,6 @@
 import { mapAhead, toArray } from '../base/async.ts';
-import type { Listed, Store } from '../store/store.ts';
+import type { Listed } from '../store/store.ts';
+import type { Repository } from './repository.ts';
 
 export interface Retention {
   keep?: number;
@@ -33,6 +34,6 @@ export async function groupObjects(
   return groups;
 }
 
-export async function deleteAll(store: Store, keys: readonly string[]): Promise<void> {
-  await toArray(mapAhead(keys, 8, (key) => store.delete(key)));
+export async function deleteAll({ store, signal }: Repository, keys: readonly string[]): Promise<void> {
+  await toArray(mapAhead(keys, 8, (key) => store.delete(key, signal)));
 }

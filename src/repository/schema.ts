@@ -1,7 +1,11 @@
 import * as z from 'zod/mini';
-import { OUTCOMES } from './entries.ts';
+import type { Change, Summary } from '../review/summary.ts';
 
 export const FORMAT = 1;
+/** How a try ended. `released` means that the engine was never started. */
+export const OUTCOMES = ['applied', 'failed', 'interrupted', 'state-lost', 'released'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
 /** No release writes a larger chunk, so no manifest can make a reader allocate more. */
 const LARGEST_CHUNK = 16 << 20;
 
@@ -74,6 +78,17 @@ export const manifestSchema = z.object({
   parts: z.record(z.string(), partSchema),
 });
 
+// The manifest's hashes vouch for the rows, and checking each would take longer than all else that `show` does.
+const changes = z.custom<Change[]>(Array.isArray);
+
+export const summarySchema: z.ZodMiniType<Summary> = z.object({
+  resources: changes,
+  drift: changes,
+  outputs: z.array(z.object({ name: z.string(), action: z.string() })),
+  hasOutputs: z.boolean(),
+  hasKubernetes: z.boolean(),
+});
+
 /** What every record holds. The token makes each record's bytes unique to its writer. */
 const stamp = { at: time, user: z.string(), host: z.string(), token: z.string() };
 
@@ -92,7 +107,6 @@ export const resultSchema = z.object({
 
 export type Chunk = z.infer<typeof chunk>;
 export type Part = z.infer<typeof partSchema>;
-export type Counts = z.infer<typeof counts>;
 export type Origin = z.infer<typeof origin>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Note = z.infer<typeof noteSchema>;

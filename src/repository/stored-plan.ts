@@ -1,22 +1,38 @@
 import { allFinished } from '../base/async.ts';
-import { damaged, notFound } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
+import { collect } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
-import type { Store } from '../store/store.ts';
-import { type Keyring, sealerFor } from './encryption.ts';
-import { type Entry, lastRealTry, reloadEntry, type Status, statusOf } from './entries.ts';
-import { dataPrefix, recordKey } from './layout.ts';
-import { type LocatedPart, readPart, verifyPart, writePart } from './parts.ts';
-import { decodeDocument, LARGEST_DOCUMENT, readRecord, writeRecord } from './records.ts';
+import type { Status } from '../base/status.ts';
+import type { Summary } from '../review/summary.ts';
+import type { Run } from '../runtime/run.ts';
+import { decodeDocument, LARGEST_DOCUMENT } from './documents.ts';
+import { sealerFor } from './encryption.ts';
+import type { Entry } from './entries.ts';
+import { hasRecord, reloadEntry } from './entries.ts';
+import { dataPrefix } from './layout.ts';
+import type { LocatedPart } from './parts.ts';
+import { readPart, verifyPart, writePart } from './parts.ts';
+import type { RecordBody, RecordId } from './records.ts';
+import { readRecord, recordKey, recordName, writeRecord } from './records.ts';
 import { refOf } from './refs.ts';
-import { attachmentSchema, type Manifest, manifestSchema, type Note, noteSchema } from './schema.ts';
+import type { Repository } from './repository.ts';
+import type { Manifest, Note, Result } from './schema.ts';
+import { manifestSchema, summarySchema } from './schema.ts';
+import { lastRealTry, outcomeOf, statusOf } from './status.ts';
 
 /** Parts that an apply adds to a plan. */
 export type Attachment = 'apply-log' | 'errored-state' | 'outputs' | 'applied-values';
 export type PartName = 'plan' | 'json' | 'text' | 'summary' | 'workspace' | 'data-dir' | Attachment;
 
+type PartRecord = Extract<RecordId, { kind: 'part' }>;
+
 export function digestOf(manifest: Buffer): string {
   return sha256(manifest).slice(0, 32);
+}
+
+export function encodeSummary(summary: Summary): Buffer[] {
+  return [Buffer.from(JSON.stringify(summary))];
 }
 
 /** A plan whose manifest has been checked against its ref. */
@@ -24,90 +40,119 @@ export class StoredPlan {
   readonly ref: string;
 
   constructor(
-    readonly store: Store,
+    readonly repository: Repository,
+    /** The slot as it was last listed, with the records that were written through this object since. */
     public entry: Entry,
     readonly manifest: Manifest,
-    private readonly keyring: Keyring,
   ) {
     this.ref = refOf(entry);
   }
 
-  static async open(store: Store, entry: Entry, keyring: Keyring): Promise<StoredPlan> {
-    if (!entry.digest) {
-      throw damaged('damaged', `The manifest of ${refOf(entry).replace(/-missing$/, '')} is missing. Plan again.`);
+  static async open(repository: Repository, entry: Entry): Promise<StoredPlan> {
+    const { digest } = entry;
+    if (!digest) {
+      throw new BatonError(
+        'damaged',
+        `The manifest of ${refOf(entry).replace(/-missing$/, '')} is missing. Plan again.`,
+      );
     }
-    const key = recordKey(entry, `${entry.digest}.manifest`);
-    const bytes = await store.get(key, LARGEST_DOCUMENT);
+    const key = recordKey(entry, { kind: 'manifest', digest });
+    const bytes = await repository.store.get(key, LARGEST_DOCUMENT, repository.signal);
     const manifest = decodeDocument(key, bytes, manifestSchema);
-    if (digestOf(bytes as Buffer) !== entry.digest || manifest.stack !== entry.stack || manifest.id !== entry.id) {
-      throw damaged('damaged', `The manifest of ${refOf(entry)} does not match that ref: it was altered. Plan again.`);
+    if (digestOf(bytes as Buffer) !== digest || manifest.stack !== entry.stack || manifest.id !== entry.id) {
+      throw new BatonError(
+        'damaged',
+        `The manifest of ${refOf(entry)} does not match that ref: it was altered. Plan again.`,
+      );
     }
-    return new StoredPlan(store, entry, manifest, keyring);
+    return new StoredPlan(repository, entry, manifest);
   }
 
   get status(): Status {
     return statusOf(this.entry);
   }
 
+  withRun(run: Run): StoredPlan {
+    return new StoredPlan(this.repository.withRun(run), this.entry, this.manifest);
+  }
+
   async reload(): Promise<void> {
-    this.entry = await reloadEntry(this.store, this.entry);
+    this.entry = await reloadEntry(this.repository, this.entry);
   }
 
   has(name: PartName): boolean {
-    return name in this.manifest.parts || this.entry.records.has(this.attachmentRecord(name));
+    return name in this.manifest.parts || hasRecord(this.entry, this.attachmentRecord(name));
   }
 
-  /** Streams a part, verified. An attachment comes from the last try at applying. */
+  /** Streams a part, verified. An attachment comes from the last try. Each piece is gone once the next is asked for. */
   async *read(name: PartName): AsyncGenerator<Buffer> {
+    yield* await this.openPart(name);
+  }
+
+  /** As `read`, but a missing part or key is reported at once. */
+  async openPart(name: PartName): Promise<AsyncGenerator<Buffer>> {
     const located = await this.locate(name);
-    yield* readPart(
-      this.store,
-      located,
-      located.part.encryption && (await this.keyring.opener(this.ref, this.manifest.recipients)),
-    );
+    const decrypt =
+      located.part.encryption && (await this.repository.keyring.opener(this.ref, this.manifest.recipients));
+    return readPart(this.repository, located, decrypt);
+  }
+
+  async readSummary(): Promise<Summary> {
+    return decodeDocument(`The summary of ${this.ref}`, await collect(this.read('summary')), summarySchema);
   }
 
   /** Checks the hashes of the manifest's parts, apart from those that the caller reads anyway. */
   async verify(except: readonly PartName[] = []): Promise<void> {
-    const names = Object.keys(this.manifest.parts).filter((name) => !except.includes(name as PartName));
-    await allFinished(names.map(async (name) => verifyPart(this.store, await this.locate(name as PartName))));
+    const names = (Object.keys(this.manifest.parts) as PartName[]).filter((name) => !except.includes(name));
+    await allFinished(names.map(async (name) => verifyPart(this.repository, await this.locate(name))));
   }
 
-  /** Reads the attachment that a `part-<try>-<name>` record describes. */
-  async locateAttachment(record: string): Promise<LocatedPart> {
-    const { part, ref } = await readRecord(this.store, this.entry, record, attachmentSchema);
-    this.checkOwnership(record, ref);
-    return { prefix: dataPrefix(this.entry) + record.replace(/^part-/, 'try-'), part };
+  async locateAttachment(id: PartRecord): Promise<LocatedPart> {
+    return { prefix: this.attachmentPrefix(id), part: (await this.readOwnRecord(id)).part };
   }
 
   /** Adds a part, encrypted to the plan's recipients and to `alsoFor`. */
-  async attach(attempt: number, name: Attachment, source: Bytes, alsoFor: readonly string[]): Promise<void> {
+  async attach(tryNumber: number, name: Attachment, source: Bytes, alsoFor: readonly string[]): Promise<void> {
+    const id: PartRecord = { kind: 'part', tryNumber, part: name };
     const seal = await sealerFor([...new Set([...(this.manifest.recipients ?? []), ...alsoFor])]);
-    const part = await writePart(this.store, `${dataPrefix(this.entry)}try-${attempt}-${name}`, source, seal);
-    await this.record(`part-${attempt}-${name}`, { part });
+    await this.writeRecord(id, { part: await writePart(this.repository, this.attachmentPrefix(id), source, seal) });
   }
 
   /** Writes a record about this exact plan. False means that one of that name was there already. */
-  async record(name: string, fields: object = {}): Promise<boolean> {
-    const created = await writeRecord(this.store, this.entry, name, { ref: this.ref, ...fields });
-    this.entry.records.add(name);
+  async writeRecord(id: RecordId, fields: object = {}): Promise<boolean> {
+    const created = await writeRecord(this.repository, this.entry, id, { ref: this.ref, ...fields });
+    this.entry.records.add(recordName(id));
     return created;
   }
 
-  async note(name: string): Promise<Note | undefined> {
-    if (!this.entry.records.has(name)) return undefined;
-    const note = await readRecord(this.store, this.entry, name, noteSchema);
-    this.checkOwnership(name, note.ref);
-    return note;
+  /** Reads a record if the slot has it. */
+  async readRecord<Id extends RecordId>(id: Id): Promise<RecordBody<Id> | undefined> {
+    return hasRecord(this.entry, id) ? this.readOwnRecord(id) : undefined;
   }
 
-  private checkOwnership(record: string, ref: string | undefined): void {
-    if (ref === this.ref) return;
-    throw damaged('damaged', `The "${record}" record beside ${this.ref} was written for another plan. Plan again.`);
+  /** How the last try ended, if that is on record. */
+  async readResult(): Promise<Result | undefined> {
+    const tryNumber = lastRealTry(this.entry);
+    const outcome = outcomeOf(this.entry, tryNumber);
+    return outcome && this.readRecord({ kind: 'result', tryNumber, outcome });
   }
 
-  private attachmentRecord(name: PartName): string {
-    return `part-${lastRealTry(this.entry)}-${name}`;
+  /** A record that was copied from another plan, such as its approval, must count for nothing. */
+  private async readOwnRecord<Id extends RecordId>(id: Id): Promise<RecordBody<Id>> {
+    const body = await readRecord(this.repository, this.entry, id);
+    if ((body as Note).ref === this.ref) return body;
+    throw new BatonError(
+      'damaged',
+      `The "${recordName(id)}" record beside ${this.ref} was written for another plan. Plan again.`,
+    );
+  }
+
+  private attachmentRecord(part: PartName): PartRecord {
+    return { kind: 'part', tryNumber: lastRealTry(this.entry), part };
+  }
+
+  private attachmentPrefix({ tryNumber, part }: PartRecord): string {
+    return `${dataPrefix(this.entry)}try-${tryNumber}-${part}`;
   }
 
   private async locate(name: PartName): Promise<LocatedPart> {
@@ -118,6 +163,6 @@ export class StoredPlan {
       this.manifest.valuesWithheld && name !== 'errored-state'
         ? 'The engine encrypted this plan, so its values were not stored. Plan with --encrypt-to or --store-clear-text.'
         : `Its status is ${this.status}, and it holds: ${Object.keys(this.manifest.parts).join(', ')}.`;
-    throw notFound('part-not-found', `${this.ref} has no "${name}" part. ${why}`);
+    throw new BatonError('part-not-found', `${this.ref} has no "${name}" part. ${why}`);
   }
 }

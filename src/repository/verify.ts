@@ -1,12 +1,11 @@
 import { isDamage } from '../base/errors.ts';
-import type { Store } from '../store/store.ts';
-import { Keyring } from './encryption.ts';
-import { type Entry, holdsPlan, reloadEntry } from './entries.ts';
+import { type Entry, recordsOf, reloadEntry } from './entries.ts';
 import { verifyPart } from './parts.ts';
 import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
 import { readRecord } from './records.ts';
 import { refOf } from './refs.ts';
-import { noteSchema } from './schema.ts';
+import type { Repository } from './repository.ts';
+import { holdsPlan } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
 export interface Finding {
@@ -17,24 +16,25 @@ export interface Finding {
 }
 
 /** Checks the manifest, the records and every chunk's hash. Gives undefined for a plan that was pruned meanwhile. */
-export async function verifyPlan(store: Store, entry: Entry): Promise<Finding | undefined> {
+export async function verifyPlan(repository: Repository, entry: Entry): Promise<Finding | undefined> {
   const finding = await examine(refOf(entry), async () => {
-    const plan = await StoredPlan.open(store, entry, new Keyring());
+    const plan = await StoredPlan.open(repository, entry);
     await plan.verify();
-    for (const name of entry.records) {
-      if (name.startsWith('part-')) await verifyPart(store, await plan.locateAttachment(name));
-      else if (name === 'started') await readRecord(store, entry, name, noteSchema);
-      else if (/^(ready|rejected|approved|discarded|claim-|result-)/.test(name)) await plan.note(name);
+    for (const id of recordsOf(entry)) {
+      if (id.kind === 'part') await verifyPart(repository, await plan.locateAttachment(id));
+      else if (id.kind === 'started') await readRecord(repository, entry, id);
+      // These name no ref, and prune writes its marks empty.
+      else if (!['manifest', 'aborted', 'empty', 'pruned'].includes(id.kind)) await plan.readRecord(id);
     }
   });
-  return finding.ok || holdsPlan(await reloadEntry(store, entry)) ? finding : undefined;
+  return finding.ok || holdsPlan(await reloadEntry(repository, entry)) ? finding : undefined;
 }
 
-export async function* verifyProviders(store: Store): AsyncGenerator<Finding> {
-  for await (const { key } of store.list(PROVIDERS)) {
+export async function* verifyProviders(repository: Repository): AsyncGenerator<Finding> {
+  for await (const { key } of repository.store.list(PROVIDERS, repository.signal)) {
     if (!key.endsWith(`/${DESCRIPTOR}`)) continue;
     const prefix = key.slice(0, -DESCRIPTOR.length);
-    yield await examine(prefix, async () => verifyPart(store, await locatePackage(store, prefix)));
+    yield await examine(prefix, async () => verifyPart(repository, await locatePackage(repository, prefix)));
   }
 }
 

@@ -1,12 +1,3 @@
-import type { Bytes } from '../base/files.ts';
-import { each, fields, readJson } from '../base/json-reader.ts';
-import {
-  describeChange,
-  differingKeys,
-  isEffective,
-  type ResourceChange,
-  resourceChange,
-} from '../engine/plan-json.ts';
 import { type Phrase, quotedList, type Row, type Section } from './sections.ts';
 import { labelOf } from './summary.ts';
 
@@ -29,7 +20,8 @@ export interface PlanDiff {
   unchanged: number;
 }
 
-interface Planned {
+/** One change of a plan, reduced to what tells it from another. */
+export interface PlannedChange {
   address: string;
   deposed?: string;
   action: string;
@@ -37,12 +29,15 @@ interface Planned {
   fingerprint: string;
 }
 
-/** Compares two plans' JSON. It holds digests of the first plan's changes, and no values. */
-export async function diffPlans(first: Bytes, second: Bytes): Promise<PlanDiff> {
-  const earlier = new Map<string, Planned>();
-  await eachPlanned(first, (planned) => earlier.set(labelOf(planned), planned));
+/** Hands over a plan's changes one at a time. */
+export type ChangeSource = (visit: (planned: PlannedChange) => void) => Promise<void>;
+
+/** Compares two plans. It holds digests of the first plan's changes, and no values. */
+export async function diffPlans(first: ChangeSource, second: ChangeSource): Promise<PlanDiff> {
+  const earlier = new Map<string, PlannedChange>();
+  await first((planned) => earlier.set(labelOf(planned), planned));
   const diff: PlanDiff = { identical: false, added: [], removed: [], changed: [], unchanged: 0 };
-  await eachPlanned(second, (planned) => {
+  await second((planned) => {
     const { address, deposed, action, fingerprint } = planned;
     const old = earlier.get(labelOf(planned));
     earlier.delete(labelOf(planned));
@@ -68,31 +63,16 @@ export function diffSections({ added, changed, removed }: PlanDiff): Section[] {
     .map(([title, rows]) => ({ title, critical: true, rows: rows.map(row) }));
 }
 
-function differences(first: Planned, second: Planned): string[] {
+function differences(first: PlannedChange, second: PlannedChange): string[] {
   const [a, b] = [first, second].map(({ fingerprint }) => JSON.parse(fingerprint));
   return [...new Set([0, 1, 2].flatMap((side) => differingKeys(a[side], b[side])))].sort();
 }
 
-async function eachPlanned(source: Bytes, visit: (planned: Planned) => void): Promise<void> {
-  const output = fields({ actions: 'keep', after: 'digest', after_unknown: 'digest' });
-  await readJson(
-    source,
-    fields({
-      resource_changes: each(
-        resourceChange((actions) => actions[0] !== 'no-op'),
-        (found: ResourceChange) => {
-          const change = describeChange(found);
-          if (!isEffective(change)) return;
-          const { before, after, after_unknown: unknown, actions } = found.change;
-          const action = change.action === 'no-op' ? (change.imported ? 'import' : 'move') : change.action;
-          const fingerprint = JSON.stringify([before, after, unknown, actions, change.movedFrom, change.imported]);
-          visit({ address: change.address, deposed: change.deposed, action, fingerprint });
-        },
-      ),
-      output_changes: each(output, ({ actions, ...value }: { actions: string[] }, name) => {
-        const fingerprint = JSON.stringify([null, { value: JSON.stringify(value) }]);
-        if (actions[0] !== 'no-op') visit({ address: `output.${name}`, action: actions.join('+'), fingerprint });
-      }),
-    }),
-  );
+/** The digest of each top-level attribute. */
+export type Digests = Record<string, string> | null;
+
+export function differingKeys(first: Digests = null, second: Digests = null): string[] {
+  // A scalar in place of an object has no attributes.
+  const [a, b] = [first, second].map((side) => (typeof side === 'object' && side) || {});
+  return Object.keys({ ...a, ...b }).filter((name) => (a?.[name] ?? 'null') !== (b?.[name] ?? 'null'));
 }

@@ -1,18 +1,27 @@
-import { refused } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { globMatcher } from '../base/glob.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { formatDuration, plural } from '../base/units.ts';
-import type { Manifest } from '../repository/schema.ts';
-import type { Values } from '../settings/options.ts';
 import { type Change, isUnknownAction, labelOf, type Summary } from './summary.ts';
 
-export type Guards = Pick<Values, 'denyDestroy' | 'protect' | 'maxDeletes' | 'maxAge' | 'expectCommit'>;
-type Facts = Pick<Manifest, 'createdAt' | 'commit'>;
+export interface Guards {
+  denyDestroy: boolean;
+  protect: string[];
+  maxDeletes: number | undefined;
+  maxAge: number | undefined;
+  expectCommit: string | undefined;
+}
+
+/** What guards need to know of a plan, beside its changes. */
+interface Facts {
+  createdAt: string;
+  commit?: string;
+}
 
 /** Throws one refusal that names every breach. */
 export function enforceGuards(guards: Guards, summary: Summary, facts: Facts, now = Date.now()): void {
   const breaches = [...resourceBreaches(guards, summary), ...originBreaches(guards, facts, now)];
-  if (breaches.length > 0) throw refused('guard-breached', `The plan is refused.\n${breaches.join('\n')}`);
+  if (breaches.length > 0) throw new BatonError('guard-breached', `The plan is refused.\n${breaches.join('\n')}`);
 }
 
 /** An action that this release does not know may destroy, so guards treat it as one that does. */

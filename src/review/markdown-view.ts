@@ -1,4 +1,4 @@
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { plural } from '../base/units.ts';
 import { type Heading, type Row, type Section, sectionsOf, tally } from './sections.ts';
@@ -13,7 +13,8 @@ export function markdownView(heading: Heading, summary: Summary, maxLength: numb
   const total = sections.reduce((sum, { rows }) => sum + rows.length, 0);
   const fits = (rows: number): boolean => Buffer.byteLength(render(heading, sections, rows, total)) + 1 < maxLength;
   if (total < maxLength && fits(total)) return render(heading, sections, total, total);
-  if (!fits(0)) throw usage('invalid-option', `--max-length ${maxLength} has no room even for the heading. Raise it.`);
+  if (!fits(0))
+    throw new BatonError('invalid-option', `--max-length ${maxLength} has no room even for the heading. Raise it.`);
   let [low, high] = [0, Math.min(total, maxLength)];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
@@ -23,16 +24,16 @@ export function markdownView(heading: Heading, summary: Summary, maxLength: numb
   return render(heading, sections, low, total);
 }
 
-function render({ title, facts, ...totals }: Heading, sections: Section[], most: number, total: number): string {
+function render({ title, facts, ...totals }: Heading, sections: Section[], rowLimit: number, total: number): string {
   const blocks = [`### ${tally(totals)}`, `${code(title)}  \n${facts.map(code).join(' ')}`];
-  const shares = shareRows(sections, most);
+  const shares = shareRows(sections, rowLimit);
   for (const section of sections) {
     const share = shares.get(section);
     if (share) blocks.push(sectionMarkdown(section, share));
   }
-  if (most < total) {
+  if (rowLimit < total) {
     blocks.push(
-      `_Truncated to fit: ${plural(total - most, 'more row')} omitted. See all with_ \`tfbaton show --all\`.`,
+      `_Truncated to fit: ${plural(total - rowLimit, 'more row')} omitted. See all with_ \`tfbaton show --all\`.`,
     );
   }
   return blocks.join('\n\n');
@@ -52,15 +53,15 @@ function shareRows(sections: Section[], rows: number): Map<Section, number> {
   return shares;
 }
 
-function sectionMarkdown({ title, critical, rows }: Section, most: number): string {
+function sectionMarkdown({ title, critical, rows }: Section, rowLimit: number): string {
   const lines: string[] = [];
   let module = '';
-  for (const row of rows.slice(0, most)) {
+  for (const row of rows.slice(0, rowLimit)) {
     if (row.module !== module) lines.push(`- in ${code(row.module)}`);
     module = row.module;
     lines.push(`${module ? '  ' : ''}- ${rowMarkdown(row)}`);
   }
-  const name = `${title} (${most < rows.length ? `${most} of ` : ''}${rows.length})`;
+  const name = `${title} (${rowLimit < rows.length ? `${rowLimit} of ` : ''}${rows.length})`;
   if (critical || rows.length <= LONGEST_UNFOLDED) return `#### ${name}\n\n${lines.join('\n')}`;
   return `<details><summary><b>${name}</b></summary>\n\n${lines.join('\n')}\n\n</details>`;
 }

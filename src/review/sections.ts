@@ -1,4 +1,4 @@
-import type { Counts } from '../repository/schema.ts';
+import type { Counts } from './summary.ts';
 import { type Change, CREATE_AND_FORGET, isUnknownAction, labelOf, type Summary } from './summary.ts';
 
 /** Our own words are strings. Text from the plan is wrapped, so that each view can make it harmless. */

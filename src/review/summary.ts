@@ -1,9 +1,3 @@
-import * as z from 'zod/mini';
-import { collect } from '../base/files.ts';
-import { decodeDocument } from '../repository/records.ts';
-import type { Counts } from '../repository/schema.ts';
-import type { StoredPlan } from '../repository/stored-plan.ts';
-
 export interface Change {
   address: string;
   deposed?: string;
@@ -18,21 +12,29 @@ export interface Change {
   imported?: boolean;
 }
 
-// The manifest's hashes vouch for the rows, and checking each would take longer than all else that `show` does.
-const changes = z.custom<Change[]>(Array.isArray);
-
-const summarySchema = z.object({
-  resources: changes,
-  drift: changes,
-  outputs: z.array(z.object({ name: z.string(), action: z.string() })),
-  /** Whether the stack has any outputs, changed or not. */
-  hasOutputs: z.boolean(),
-  /** Whether it manages Kubernetes objects. */
-  hasKubernetes: z.boolean(),
-});
-
 /** What a plan does, in addresses, actions and attribute names. It holds no values. */
-export type Summary = z.infer<typeof summarySchema>;
+export interface Summary {
+  resources: Change[];
+  drift: Change[];
+  outputs: { name: string; action: string }[];
+  /** Whether the stack has any outputs, changed or not. */
+  hasOutputs: boolean;
+  /** Whether it manages Kubernetes objects. */
+  hasKubernetes: boolean;
+}
+
+export interface Counts {
+  create: number;
+  update: number;
+  replace: number;
+  delete: number;
+  import: number;
+  move: number;
+  forget: number;
+  outputs: number;
+  /** Actions that this release does not know. Present only when there are some. */
+  other?: number;
+}
 
 export const CREATE_AND_FORGET = 'create+forget';
 const KNOWN_ACTIONS = ['create', 'update', 'replace', 'delete', 'forget', CREATE_AND_FORGET, 'no-op'];
@@ -62,14 +64,10 @@ export function countChanges({ resources, outputs }: Pick<Summary, 'resources' |
   };
 }
 
+export function noChanges(): Counts {
+  return countChanges({ resources: [], outputs: [] });
+}
+
 export function hasChanges({ resources, outputs }: Summary): boolean {
   return resources.length > 0 || outputs.length > 0;
-}
-
-export function encodeSummary(summary: Summary): Buffer[] {
-  return [Buffer.from(JSON.stringify(summary))];
-}
-
-export async function storedSummary(plan: StoredPlan): Promise<Summary> {
-  return decodeDocument(`The summary of ${plan.ref}`, await collect(plan.read('summary')), summarySchema);
 }

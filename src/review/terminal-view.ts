@@ -33,7 +33,7 @@ export function terminalView({ title, facts, ...totals }: Heading, summary: Summ
 
 export function sectionText({ title, critical, rows }: Section, style: Style): string {
   const shown = critical || style.all ? rows : rows.slice(0, MOST_ROUTINE_ROWS);
-  const width = shown.reduce((most, row) => Math.max(most, printable(row.subject).length), 0);
+  const width = shown.reduce((widest, row) => Math.max(widest, printable(row.subject).length), 0);
   const lines = [paint(style, 1, `${title} (${rows.length})`)];
   let module = '';
   for (const row of shown) {

@@ -1,17 +1,15 @@
 import { hostname, userInfo } from 'node:os';
+import type { Environment } from '../base/variables.ts';
+import type { Run } from './run.ts';
 
-/** Who is acting, as far as this process can tell. It is a label for people, and proves nothing. */
-export function actor(): { user: string; host: string } {
-  const { GITHUB_ACTOR, GITLAB_USER_LOGIN, USER } = process.env;
-  return { user: GITHUB_ACTOR || GITLAB_USER_LOGIN || USER || account()?.username || uid(), host: hostname() };
+/** Who is acting, as far as the run can tell. It is a label for people, and proves nothing. */
+export function actorOf({ env, host }: Run): { user: string; host: string } {
+  const user = env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || env.USER || account()?.username || `uid-${host.uid}`;
+  return { user, host: hostname() };
 }
 
-export function homeFolder(): string | undefined {
-  return process.env.HOME || account()?.homedir;
-}
-
-export function uid(): string {
-  return `uid-${process.getuid?.() ?? 0}`;
+export function homeFolder(env: Readonly<Environment>): string | undefined {
+  return env.HOME || account()?.homedir;
 }
 
 /** A pod's uid often has no passwd entry. */

@@ -1,63 +1,89 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { unavailable } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
+import type { Environment } from '../base/variables.ts';
 
-let folder: string | undefined;
-let serial = 0;
-
-/** This process's private folder for plan files and child output. It is removed at exit. */
-export function scratchFolder(): string {
-  if (folder) return folder;
-  // A pod with a read-only root may have no writable /tmp, but it always has /dev/shm.
-  const candidates = [...new Set([resolve(tmpdir()), '/var/tmp', '/dev/shm'])];
-  for (const parent of candidates) {
-    try {
-      const made = mkdtempSync(join(parent, 'tfbaton-'));
-      process.once('exit', () => remove(made));
-      folder = made;
-      return made;
-    } catch {
-      // The next candidate may do.
-    }
-  }
-  throw unavailable(
-    'no-temporary-folder',
-    `Cannot write to ${candidates.join(', ')}. Set TMPDIR to a writable folder.`,
-  );
+/** The temporary folder that the environment asks for, as Node's `os.tmpdir()` would find it. */
+export function temporaryFolderOf(env: Readonly<Environment>, cwd: string): string {
+  return resolve(cwd, env.TMPDIR || env.TMP || env.TEMP || '/tmp');
 }
 
-function remove(path: string): void {
+/** A run's private folder for plan files and child output. It is made on first use. */
+export class Scratch {
+  private made: string | undefined;
+  private serial = 0;
+
+  private constructor(private readonly parents: () => string[]) {}
+
+  static inTemporaryFolder(env: Readonly<Environment>, cwd: string): Scratch {
+    // A pod with a read-only root may have no writable /tmp, but it always has /dev/shm.
+    return new Scratch(() => [...new Set([temporaryFolderOf(env, cwd), '/var/tmp', '/dev/shm'])]);
+  }
+
+  /** A sibling rather than a subfolder: a provider's socket may be put here, and its path must stay short. */
+  child(): Scratch {
+    return new Scratch(this.parents);
+  }
+
+  get folder(): string {
+    this.made ??= this.make();
+    return this.made;
+  }
+
+  /** The temporary folder that turned out to be writable. */
+  get parent(): string {
+    return dirname(this.folder);
+  }
+
+  /** A path in the folder that no other call returns. */
+  file(name: string): string {
+    return join(this.folder, `${this.serial++}-${name}`);
+  }
+
+  /** Tries a write, since the free space that a volume reports takes no account of quotas or of root's reserve. */
+  hasRoom(): boolean {
+    const probe = this.file('probe');
+    try {
+      writeFileSync(probe, Buffer.alloc(1 << 14));
+      return true;
+    } catch {
+      return false;
+    } finally {
+      removeIfPossible(probe);
+    }
+  }
+
+  /** The engine ignores a failure to write its output, so on a full volume that output is cut short without a word. */
+  requireRoom(): void {
+    if (this.hasRoom()) return;
+    throw new BatonError(
+      'no-temporary-space',
+      `${this.parent} is full, and the engine's output passes through it. Free some space, or set TMPDIR.`,
+    );
+  }
+
+  remove(): void {
+    if (this.made) removeIfPossible(this.made);
+  }
+
+  private make(): string {
+    for (const parent of this.parents()) {
+      try {
+        return mkdtempSync(join(parent, 'tfbaton-'));
+      } catch {
+        // The next candidate may do.
+      }
+    }
+    const tried = this.parents().join(', ');
+    throw new BatonError('no-temporary-folder', `Cannot write to ${tried}. Set TMPDIR to a writable folder.`);
+  }
+}
+
+/** A hook may have left something that cannot be removed. That must not change how the run ends. */
+export function removeIfPossible(path: string): void {
   try {
     rmSync(path, { recursive: true, force: true });
   } catch {
-    // A hook may have left something that cannot be removed. That must not change the exit status.
+    // It stays until the temporary folder is cleaned.
   }
-}
-
-/** Tries a write, since the free space that a volume reports takes no account of quotas or of root's reserve. */
-export function scratchHasRoom(): boolean {
-  const probe = scratchFile('probe');
-  try {
-    writeFileSync(probe, Buffer.alloc(1 << 14));
-    return true;
-  } catch {
-    return false;
-  } finally {
-    remove(probe);
-  }
-}
-
-/** The engine ignores a failure to write its output, so on a full volume that output is cut short without a word. */
-export function requireScratchRoom(): void {
-  if (scratchHasRoom()) return;
-  throw unavailable(
-    'no-temporary-space',
-    `${dirname(scratchFolder())} is full, and the engine's output passes through it. Free some space, or set TMPDIR.`,
-  );
-}
-
-/** A path in the scratch folder that no other call returns. */
-export function scratchFile(name: string): string {
-  return join(scratchFolder(), `${serial++}-${name}`);
 }

@@ -1,17 +1,15 @@
 import { dirname, resolve } from 'node:path';
 import type { Document } from 'yaml';
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments } from 'yaml';
-import { type BatonError, usage } from '../base/errors.ts';
+import { isAlias, isMap, isScalar, isSeq, type Node } from 'yaml';
+import { BatonError } from '../base/errors.ts';
+import { LocatedYaml } from '../base/located-yaml.ts';
 import { closest, printable } from '../base/text.ts';
+import { hclLiteral } from '../engine/hcl-literal.ts';
 import { type Hook, PHASES, shellCommand } from '../hooks/hook.ts';
-import type { Config } from './config.ts';
-import { boolean, comesFrom, type Kind, timeout } from './option.ts';
-import { keysOf, OPTIONS, type OptionKey, optionFor } from './options.ts';
+import { boolean, type Kind, timeout } from './option.ts';
+import { CONFIG_KEYS, MAPPING_KEYS, type OptionKey, optionFor } from './options.ts';
+import type { Config } from './settings.ts';
 import { parseOption } from './settings.ts';
-
-export const CONFIG_KEYS = keysOf(OPTIONS).filter((key) => comesFrom(optionFor(key), 'config'));
-/** Options whose `NAME=VALUE` items may be written as a mapping. */
-export const MAPPING_KEYS: readonly OptionKey[] = ['var', 'backendConfig'];
 
 export function parseConfig(text: string, file: string): Config {
   return new ConfigReader(text, file).read();
@@ -19,20 +17,18 @@ export function parseConfig(text: string, file: string): Config {
 
 /** Works on YAML's syntax tree, so that errors have line numbers and `1.10` stays as it was typed. */
 class ConfigReader {
-  private readonly lines = new LineCounter();
+  private readonly yaml: LocatedYaml;
   private readonly document: Document.Parsed | undefined;
 
   constructor(
     text: string,
     private readonly file: string,
   ) {
-    const documents = [...parseAllDocuments(text, { lineCounter: this.lines, prettyErrors: false })];
-    const [error] = documents.flatMap((document) => document.errors);
-    if (error) {
-      // The parser's message can quote the file, which may hold secrets.
-      const problem = `this is not valid YAML (${error.code.toLowerCase().replaceAll('_', ' ')}).`;
+    this.yaml = new LocatedYaml(text, file);
+    const { syntaxError, documents } = this.yaml;
+    if (syntaxError) {
       const hint = text.includes('\u00a0') ? ' The file has no-break spaces: type ordinary ones in their place.' : '';
-      throw this.fault(error.pos[0], problem + hint);
+      throw this.fault(syntaxError.offset, `this is not valid YAML (${syntaxError.kind}).${hint}`);
     }
     const [first, second] = documents.filter((document) => !isBlank(document.contents));
     if (second) throw this.fault(second.range[0], 'a second document starts here. Merge it into the first.');
@@ -62,13 +58,13 @@ class ConfigReader {
     } else {
       typed = this.text(node, key).trim();
     }
-    return parseOption(key, typed, `${this.place(node)}: ${key}`, base);
+    return parseOption(key, typed, `${this.yaml.placeOf(node)}: ${key}`, base);
   }
 
   private hooks(node: Node): Hook[] {
     return this.fields(node, PHASES, 'phase').flatMap(([phase, list]) =>
       this.items(list).map((item): Hook => {
-        const origin = this.place(item);
+        const origin = this.yaml.placeOf(item);
         if (isScalar(item)) return { phase, origin, argv: shellCommand(this.text(item, 'a hook')) };
         const fields = Object.fromEntries(this.fields(item, ['run', 'timeout', 'allowFailure'], 'hook key'));
         const words = fields.run ? this.items(fields.run).map((word) => this.text(word, 'run')) : [];
@@ -122,10 +118,10 @@ class ConfigReader {
   private literal(value: unknown): string {
     const node = this.resolved(value);
     if (!node || isScalar(node)) return node ? this.text(node, 'a value') : '';
-    return JSON.stringify(node.toJS(this.document as Document)).replace(/([$%])\{/g, '$1$1{');
+    return hclLiteral(node.toJS(this.document as Document));
   }
 
-  private parsed<T>(node: Node | undefined, kind: Kind<T>, key: string): T | undefined {
+  private parsed<T>(node: Node | undefined, kind: Kind<T, unknown>, key: string): T | undefined {
     const value = node && kind.parse(this.text(node, key), '.');
     if (node && value === undefined) throw this.fault(node, `${key} is invalid. It takes ${kind.expects}.`);
     return value;
@@ -138,12 +134,8 @@ class ConfigReader {
     return target;
   }
 
-  private place(at: Node | number): string {
-    return `${this.file}:${this.lines.linePos(typeof at === 'number' ? at : (at.range?.[0] ?? 0)).line}`;
-  }
-
   private fault(at: Node | number, problem: string): BatonError {
-    return usage('invalid-config', `${this.place(at)}: ${problem}`);
+    return new BatonError('invalid-config', `${this.yaml.placeOf(at)}: ${problem}`);
   }
 }
 

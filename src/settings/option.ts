@@ -2,7 +2,9 @@ import { resolve } from 'node:path';
 import { parseDuration, parseSize } from '../base/units.ts';
 
 /** A type of value, as it is typed in a flag, a variable or the config file. */
-export interface Kind<T> {
+export interface Kind<T, Input = T> {
+  /** Never set. It carries the type that a library call gives for this kind. */
+  input?: Input;
   /** Stands for the value in help. Empty for a switch. */
   placeholder: string;
   /** Completes the sentence "It takes ...". */
@@ -22,7 +24,9 @@ interface Traits {
 }
 
 /** One option, declared once. Its flag, variable, config key, schema, help and completion all derive from this. */
-export interface Option<T> extends Traits {
+export interface Option<T, Input = unknown> extends Traits {
+  /** Never set; see `Kind`. */
+  input?: Input;
   kind: Kind<unknown>;
   description: string;
   fallback: T;
@@ -32,24 +36,33 @@ export interface Option<T> extends Traits {
   repeats?: 'adding' | 'replacing';
 }
 
-export function optional<T>(kind: Kind<T>, description: string, traits: Traits = {}): Option<T | undefined> {
+export function optional<T, Input>(
+  kind: Kind<T, Input>,
+  description: string,
+  traits: Traits = {},
+): Option<T | undefined, Input> {
   return { kind, description, fallback: undefined, ...traits };
 }
 
-export function defaulted<T>(kind: Kind<T>, shownDefault: string, description: string, traits: Traits = {}): Option<T> {
+export function defaulted<T, Input>(
+  kind: Kind<T, Input>,
+  shownDefault: string,
+  description: string,
+  traits: Traits = {},
+): Option<T, Input> {
   return { kind, description, fallback: kind.parse(shownDefault, '/') as T, shownDefault, ...traits };
 }
 
-export function repeated<T>(
-  kind: Kind<T>,
+export function repeated<T, Input>(
+  kind: Kind<T, Input>,
   repeats: 'adding' | 'replacing',
   description: string,
   traits: Traits = {},
-): Option<T[]> {
+): Option<T[], Input | readonly Input[]> {
   return { kind, description, fallback: [], repeats, ...traits };
 }
 
-export function toggle(description: string, traits: Traits = {}): Option<boolean> {
+export function toggle(description: string, traits: Traits = {}): Option<boolean, boolean> {
   return { kind: boolean, description, fallback: false, ...traits };
 }
 
@@ -94,20 +107,20 @@ export const count: Kind<number> = {
   parse: (value) => (/^\d{1,15}$/.test(value) ? Number(value) : undefined),
 };
 
-export const duration: Kind<number> = {
+export const duration: Kind<number, string | 0> = {
   placeholder: 'duration',
   expects: 'a duration with a unit, such as 90s, 10m, 2h or 7d',
   schema: { anyOf: [{ type: 'string', pattern: '^(\\d+(\\.\\d+)? *(ms|s|m|h|d|w) *)+$' }, { enum: [0, '0'] }] },
   parse: parseDuration,
 };
 
-export const timeout: Kind<number> = {
+export const timeout: Kind<number, string | 0> = {
   ...duration,
   expects: 'a duration above zero, with a unit, such as 90s or 10m',
   parse: (value) => parseDuration(value) || undefined,
 };
 
-export const size: Kind<number> = {
+export const size: Kind<number, string | number> = {
   placeholder: 'size',
   expects: 'a size, such as 500MB or 2GiB',
   schema: { type: ['string', 'integer'] },

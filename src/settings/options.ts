@@ -1,4 +1,5 @@
 import type { Option } from './option.ts';
+import { comesFrom } from './option.ts';
 import { COMMAND_OPTIONS } from './options/commands.ts';
 import { EXPORT_OPTIONS } from './options/export.ts';
 import * as general from './options/general.ts';
@@ -36,6 +37,13 @@ export function optionFor(key: OptionKey): Option<unknown> {
 }
 
 /** The keys of some groups of options. */
-export function keysOf(...groups: Partial<typeof OPTIONS>[]): OptionKey[] {
-  return groups.flatMap((group) => Object.keys(group) as OptionKey[]);
+export function keysOf<Groups extends Partial<typeof OPTIONS>[]>(...groups: Groups): KeyOfAny<Groups[number]>[] {
+  return groups.flatMap((group) => Object.keys(group)) as KeyOfAny<Groups[number]>[];
 }
+
+type KeyOfAny<Group> = Group extends unknown ? keyof Group & OptionKey : never;
+
+export const CONFIG_KEYS: OptionKey[] = keysOf(OPTIONS).filter((key) => comesFrom(optionFor(key), 'config'));
+
+/** Options whose `NAME=VALUE` items may be written as a mapping. */
+export const MAPPING_KEYS: readonly OptionKey[] = ['var', 'backendConfig'];

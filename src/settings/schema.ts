@@ -1,7 +1,6 @@
 import { PHASES } from '../hooks/hook.ts';
-import { CONFIG_KEYS, MAPPING_KEYS } from './config-parser.ts';
 import { timeout } from './option.ts';
-import { type OptionKey, optionFor } from './options.ts';
+import { CONFIG_KEYS, MAPPING_KEYS, type OptionKey, optionFor } from './options.ts';
 
 /** The JSON Schema of tfbaton.yaml. */
 export function configSchema(): object {

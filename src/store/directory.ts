@@ -1,7 +1,8 @@
 import type { Dirent } from 'node:fs';
 import { chmod, chown, link, mkdir, open, readdir, rename, rm, rmdir, stat, unlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { sleep } from '../base/async.ts';
+import { setTimeout as delay } from 'node:timers/promises';
+import { abandonOnAbort } from '../base/async.ts';
 import { errnoOf, messageOf } from '../base/errors.ts';
 import { isWithin, randomId } from '../base/files.ts';
 import { type Listed, type ListOptions, type Store, StoreError, UNFINISHED } from './store.ts';
@@ -9,6 +10,7 @@ import { type Listed, type ListOptions, type Store, StoreError, UNFINISHED } fro
 const FILE_MODE = 0o660;
 const FOLDER_MODE = 0o2770;
 const CHMOD_WAIT_MS = 25;
+const HUNG_VOLUME_MS = 2000;
 const NO_HARD_LINKS = new Set(['EPERM', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS', 'EXDEV', 'EMLINK']);
 const TRANSIENT = new Set(['ESTALE', 'EIO', 'EAGAIN', 'EBUSY', 'ETIMEDOUT']);
 const NEEDS_ACCESS = "Give this user write access (in a pod, set fsGroup to the volume's group) or change --store.";
@@ -26,12 +28,12 @@ const ADVICE: Record<string, string> = {
 export class DirectoryStore implements Store {
   constructor(readonly url: string) {}
 
-  put(key: string, body: Uint8Array): Promise<void> {
-    return this.publish(key, body, rename);
+  put(key: string, body: Uint8Array, signal: AbortSignal): Promise<void> {
+    return this.publish(key, body, signal, rename);
   }
 
-  async create(key: string, body: Uint8Array): Promise<boolean> {
-    return this.publish(key, body, async (unfinished, path) => {
+  async create(key: string, body: Uint8Array, signal: AbortSignal): Promise<boolean> {
+    return this.publish(key, body, signal, async (unfinished, path) => {
       try {
         await link(unfinished, path).catch((error: unknown) => {
           if (!NO_HARD_LINKS.has(errnoOf(error) ?? '')) throw error;
@@ -46,23 +48,23 @@ export class DirectoryStore implements Store {
     });
   }
 
-  get(key: string, most: number): Promise<Buffer | undefined> {
-    return this.explain('read', async () => {
+  get(key: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | undefined> {
+    return this.perform('read', signal, async () => {
       const path = join(this.url, key);
-      const found = await unlessMissing(readUpTo(path, most + 1));
+      const found = await unlessMissing(readUpTo(path, maxBytes + 1));
       if (found) return found;
       // NFS remembers that a name was missing until its folder is read again.
       await unlessMissing(readdir(dirname(path)));
-      return unlessMissing(readUpTo(path, most + 1));
+      return unlessMissing(readUpTo(path, maxBytes + 1));
     });
   }
 
-  async *list(prefix: string, { after = '' }: ListOptions = {}): AsyncGenerator<Listed> {
-    yield* this.walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, after);
+  async *list(prefix: string, signal: AbortSignal, { after = '' }: ListOptions = {}): AsyncGenerator<Listed> {
+    yield* this.walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, after, signal);
   }
 
-  delete(key: string): Promise<void> {
-    return this.explain('delete from', async () => {
+  delete(key: string, signal: AbortSignal): Promise<void> {
+    return this.perform('delete from', signal, async () => {
       await unlessMissing(unlink(join(this.url, key)));
       // Emptied folders go too, short of the top-level ones. A writer that loses its folder makes it again.
       for (let folder = dirname(key); folder.includes('/'); folder = dirname(folder)) {
@@ -71,27 +73,33 @@ export class DirectoryStore implements Store {
     });
   }
 
-  private async *walk(folder: string, prefix: string, after: string): AsyncGenerator<Listed> {
+  private async *walk(folder: string, prefix: string, after: string, signal: AbortSignal): AsyncGenerator<Listed> {
     const path = join(this.url, folder);
-    const children = await this.explain('list', () => unlessMissing(readdir(path, { withFileTypes: true })));
+    const children = await this.perform('list', signal, () => unlessMissing(readdir(path, { withFileTypes: true })));
     const keyOf = (child: Dirent): string => folder + child.name + (child.isDirectory() ? '/' : '');
     for (const key of (children ?? []).map(keyOf).sort()) {
       if (!key.startsWith(prefix) || key === UNFINISHED) continue;
       if (key.endsWith('/')) {
-        if (key > after || after.startsWith(key)) yield* this.walk(key, prefix, after);
+        if (key > after || after.startsWith(key)) yield* this.walk(key, prefix, after, signal);
       } else if (key > after) {
-        const found = await this.explain('list', () => unlessMissing(stat(join(this.url, key))));
+        const found = await this.perform('list', signal, () => unlessMissing(stat(join(this.url, key))));
         if (found) yield { key, size: found.size, modifiedAt: found.mtimeMs };
       }
     }
   }
 
-  private publish<T>(key: string, body: Uint8Array, name: (from: string, to: string) => Promise<T>): Promise<T> {
-    return this.explain('write to', async () => {
+  private publish<T>(
+    key: string,
+    body: Uint8Array,
+    signal: AbortSignal,
+    name: (from: string, to: string) => Promise<T>,
+  ): Promise<T> {
+    return this.perform('write to', signal, async () => {
       const unfinished = join(this.url, UNFINISHED, randomId());
       const path = join(this.url, key);
       try {
         await this.inFolder(dirname(unfinished), () => this.writeNew(unfinished, body));
+        signal.throwIfAborted();
         const result = await this.inFolder(dirname(path), () => name(unfinished, path));
         await syncFolder(dirname(path));
         return result;
@@ -125,7 +133,7 @@ export class DirectoryStore implements Store {
         if (tries === 5 || folder === dirname(folder)) throw error;
         if (errnoOf(error) === 'ENOENT') await this.makeFolder(folder);
         // Another uid may have only just made the folder, and be about to open it to the group.
-        else if (errnoOf(error) === 'EACCES') await sleep(CHMOD_WAIT_MS * tries);
+        else if (errnoOf(error) === 'EACCES') await delay(CHMOD_WAIT_MS * tries);
         else throw error;
       }
     }
@@ -148,21 +156,23 @@ export class DirectoryStore implements Store {
     await syncFolder(parent);
   }
 
-  private async explain<T>(action: string, work: () => Promise<T>): Promise<T> {
+  /** A file system call cannot be aborted. It is waited for, unless the volume has hung. */
+  private async perform<T>(action: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     try {
-      return await work();
+      return await abandonOnAbort(signal, work, HUNG_VOLUME_MS);
     } catch (error) {
+      signal.throwIfAborted();
       const errno = errnoOf(error) ?? '';
       const message = `Cannot ${action} the store ${this.url}: ${messageOf(error)}. ${ADVICE[errno] ?? ''}`;
-      throw new StoreError(TRANSIENT.has(errno) ? 'transient' : 'permanent', message.trim());
+      throw new StoreError(TRANSIENT.has(errno) ? 'transient' : 'permanent', message.trim(), error);
     }
   }
 }
 
-async function readUpTo(path: string, most: number): Promise<Buffer> {
+async function readUpTo(path: string, maxBytes: number): Promise<Buffer> {
   const handle = await open(path);
   try {
-    const buffer = Buffer.allocUnsafe(Math.min((await handle.stat()).size, most));
+    const buffer = Buffer.allocUnsafe(Math.min((await handle.stat()).size, maxBytes));
     let filled = 0;
     while (filled < buffer.length) {
       const { bytesRead } = await handle.read(buffer, filled, buffer.length - filled, filled);

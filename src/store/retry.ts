@@ -1,5 +1,5 @@
 import { sleep } from '../base/async.ts';
-import { log } from '../cli/terminal/terminal.ts';
+import type { Logger } from '../runtime/logger.ts';
 import { type Store, StoreError, wrapStore } from './store.ts';
 
 const FIRST_DELAY_MS = 200;
@@ -9,19 +9,19 @@ const LONGEST_DELAY_MS = 10_000;
  * Retries transient failures with exponential backoff and jitter. A retried `create` can collide with its own first
  * try, so a caller that gets false reads the object back.
  */
-export function withRetries(store: Store, retries: number): Store {
-  return wrapStore(store, async (attempt) => {
+export function withRetries(store: Store, retries: number, log: Logger): Store {
+  return wrapStore(store, async (call, signal) => {
     for (let failures = 0; ; failures++) {
       try {
-        return await attempt();
+        return await call(signal);
       } catch (error) {
         if (!(error instanceof StoreError) || error.kind !== 'transient') throw error;
         if (failures >= retries) {
           const advice = `Gave up after ${failures + 1} tries. Check the endpoint and the network, then run it again.`;
-          throw new StoreError('transient', `${error.message} ${advice}`);
+          throw new StoreError('transient', `${error.message} ${advice}`, error);
         }
         log.debug(`Retrying: ${error.message}`);
-        await sleep(Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2));
+        await sleep(Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2), signal);
       }
     }
   });

@@ -1,4 +1,4 @@
-import { BatonError, EXIT } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 
 export interface Listed {
   key: string;
@@ -17,26 +17,27 @@ export interface ListOptions {
 /**
  * Where bytes are kept. Keys are paths of ASCII segments. A call that throws may still have taken effect.
  * A body belongs to the caller again once the call returns, and what `get` returns is the caller's to free.
- * Every backend passes the suite in test/store/conformance.test.ts.
+ * Once its signal aborts, a call stops its work and throws the signal's reason.
+ * Every backend passes the suite in test/store/conformance.ts.
  */
 export interface Store {
   /** Names the store in messages, without credentials. It is also a valid `--store`. */
   readonly url: string;
 
   /** Writes an object. Readers see all of it or none of it, and it is durable on return. */
-  put(key: string, body: Uint8Array): Promise<void>;
+  put(key: string, body: Uint8Array, signal: AbortSignal): Promise<void>;
 
   /** Writes an object unless the key exists, and says whether it did. Of racing calls, one alone gets true. */
-  create(key: string, body: Uint8Array): Promise<boolean>;
+  create(key: string, body: Uint8Array, signal: AbortSignal): Promise<boolean>;
 
-  /** Reads an object, or gives undefined. Reading stops once there is more than `most` bytes. */
-  get(key: string, most: number): Promise<Buffer | undefined>;
+  /** Reads an object, or gives undefined. Of one that is larger than `maxBytes`, it gives one byte more than that. */
+  get(key: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | undefined>;
 
   /** Yields the keys that start with `prefix` in ascending byte order, including every finished write. */
-  list(prefix: string, options?: ListOptions): AsyncIterable<Listed>;
+  list(prefix: string, signal: AbortSignal, options?: ListOptions): AsyncIterable<Listed>;
 
   /** Removes an object. A missing one is no error. */
-  delete(key: string): Promise<void>;
+  delete(key: string, signal: AbortSignal): Promise<void>;
 }
 
 /** Where a backend may keep unfinished writes. They are listed only under this prefix, and old ones are litter. */
@@ -49,34 +50,34 @@ export class StoreError extends BatonError {
   constructor(
     readonly kind: FailureKind,
     message: string,
-    code = 'store-unavailable',
+    cause?: unknown,
   ) {
-    super(EXIT.unavailable, code, message);
+    super('store-unavailable', message, { cause });
   }
 }
 
-/** Runs one store call. `attempt` makes the call, and may be invoked again or abandoned. */
-export type Around = <T>(attempt: () => Promise<T>) => Promise<T>;
+/** Runs one store call. It may make the call more than once, and with a signal of its own. */
+export type CallWrapper = <T>(call: (signal: AbortSignal) => Promise<T>, signal: AbortSignal) => Promise<T>;
 
-/** Wraps every call of a store. A listing that is attempted again resumes after its last key. */
-export function wrapStore(store: Store, around: Around): Store {
+/** Wraps every call of a store. A listing that is made again resumes after its last key. */
+export function wrapStore(store: Store, wrapper: CallWrapper): Store {
   return {
     url: store.url,
-    put: (key, body) => around(() => store.put(key, body)),
-    create: (key, body) => around(() => store.create(key, body)),
-    get: (key, most) => around(() => store.get(key, most)),
-    delete: (key) => around(() => store.delete(key)),
-    async *list(prefix, options) {
+    put: (key, body, signal) => wrapper((own) => store.put(key, body, own), signal),
+    create: (key, body, signal) => wrapper((own) => store.create(key, body, own), signal),
+    get: (key, maxBytes, signal) => wrapper((own) => store.get(key, maxBytes, own), signal),
+    delete: (key, signal) => wrapper((own) => store.delete(key, own), signal),
+    async *list(prefix, signal, options) {
       let after = options?.after;
       let listing: AsyncIterator<Listed> | undefined;
-      const step = async (): Promise<IteratorResult<Listed>> => {
-        const current = listing ?? store.list(prefix, { ...options, after })[Symbol.asyncIterator]();
+      const step = async (own: AbortSignal): Promise<IteratorResult<Listed>> => {
+        const current = listing ?? store.list(prefix, own, { ...options, after })[Symbol.asyncIterator]();
         listing = undefined;
         const result = await current.next();
         listing = current;
         return result;
       };
-      for (let result = await around(step); !result.done; result = await around(step)) {
+      for (let result = await wrapper(step, signal); !result.done; result = await wrapper(step, signal)) {
         after = result.value.key;
         yield result.value;
       }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { awaitedLater } from '../base/async.ts';
-import { BatonError, damaged, messageOf } from '../base/errors.ts';
+import { BatonError, messageOf } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { GENERATED } from './pack.ts';
 import type { Item } from './scan.ts';
@@ -68,5 +68,8 @@ export async function* readArchive(source: AsyncIterable<Buffer>): AsyncGenerato
 }
 
 export function unsafeArchive(problem: string): BatonError {
-  return damaged('unsafe-workspace', `The stored workspace cannot be restored: ${printable(problem)}. Plan again.`);
+  return new BatonError(
+    'unsafe-workspace',
+    `The stored workspace cannot be restored: ${printable(problem)}. Plan again.`,
+  );
 }

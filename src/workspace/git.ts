@@ -1,12 +1,16 @@
-import { spawnSync } from 'node:child_process';
 import { dirname, join, resolve } from 'node:path';
-import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import { findProgram, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Run } from '../runtime/run.ts';
+import { repositoryIdentity } from './git-url.ts';
+import { gitIn } from './run-git.ts';
 
 export interface WorkTree {
   root: string;
   /** The same for every clone: the origin without scheme, user and `.git`, or else the main work tree's path. */
   repository: string;
-  commit: string | undefined;
+  /** Git's own folder for this work tree, and the one that all linked work trees share. */
+  gitDir: string;
+  commonDir: string;
 }
 
 /** Reads git's own files, which works with no git installed, and in a checkout that another uid owns. */
@@ -15,40 +19,37 @@ export function findWorkTree(dir: string): WorkTree | undefined {
     const marker = join(root, '.git');
     const found = statIfPresent(marker);
     if (found) {
-      const gitDir = found.isFile() ? resolve(root, line(marker)?.replace(/^gitdir:\s*/, '') ?? '') : marker;
-      const common = resolve(gitDir, line(join(gitDir, 'commondir')) ?? '.');
-      return { root, repository: repositoryOf(common, root), commit: headOf(gitDir, common) };
+      const gitDir = found.isFile() ? resolve(root, readLine(marker)?.replace(/^gitdir:\s*/, '') ?? '') : marker;
+      const commonDir = resolve(gitDir, readLine(join(gitDir, 'commondir')) ?? '.');
+      return { root, repository: repositoryOf(commonDir, root), gitDir, commonDir };
     }
     if (root === dirname(root)) return undefined;
   }
 }
 
-function repositoryOf(common: string, root: string): string {
-  const config = readTextIfPresent(join(common, 'config')) ?? '';
-  const origin = /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?(.+?)"?\s*$/m.exec(config)?.[1];
-  const place = (origin ?? common).replace(/^file:\/\//, '');
-  const trimmed = (text: string): string => text.replace(/\/*(\.git)?\/*$/, '');
-  const [, host, path] =
-    /^[a-z+]+:\/\/(?:.*@)?([^/:]+)(?::\d+)?\/(.*)$/i.exec(place) ?? /^(?:[^/]*@)?([^/:]+):\/?(.*)$/.exec(place) ?? [];
-  return host ? trimmed(`${host}/${path}`).toLowerCase() : trimmed(realPath(resolve(root, place)));
-}
-
-function headOf(gitDir: string, common: string): string | undefined {
-  let head = line(join(gitDir, 'HEAD'));
-  if (statIfPresent(join(common, 'reftable'))) {
-    head = spawnSync('git', [`--git-dir=${gitDir}`, 'rev-parse', 'HEAD'], { encoding: 'utf8' }).stdout?.trim();
+/** The commit that is checked out. Only a repository that keeps its refs in a reftable needs git itself for this. */
+export async function headCommit(run: Run, { root, gitDir, commonDir }: WorkTree): Promise<string | undefined> {
+  let head = readLine(join(gitDir, 'HEAD'));
+  if (statIfPresent(join(commonDir, 'reftable'))) {
+    head = findProgram('git', run.env.PATH, run.cwd) && (await gitIn(run, root, gitDir)('rev-parse', 'HEAD')).output;
   } else if (head?.startsWith('ref: ')) {
     const ref = head.slice(5);
-    const packed = (): string[] => readTextIfPresent(join(common, 'packed-refs'))?.split('\n') ?? [];
-    head =
-      line(join(common, ref)) ??
-      packed()
-        .find((entry) => entry.endsWith(` ${ref}`))
-        ?.split(' ')[0];
+    head = readLine(join(commonDir, ref)) ?? packedRef(commonDir, ref);
   }
   return head && /^[0-9a-f]{40,64}$/.test(head) ? head : undefined;
 }
 
-function line(file: string): string | undefined {
+function packedRef(commonDir: string, ref: string): string | undefined {
+  const lines = readTextIfPresent(join(commonDir, 'packed-refs'))?.split('\n') ?? [];
+  return lines.find((line) => line.endsWith(` ${ref}`))?.split(' ')[0];
+}
+
+function repositoryOf(commonDir: string, root: string): string {
+  const config = readTextIfPresent(join(commonDir, 'config')) ?? '';
+  const origin = /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?(.+?)"?\s*$/m.exec(config)?.[1];
+  return repositoryIdentity(origin ?? commonDir, (path) => realPath(resolve(root, path)));
+}
+
+function readLine(file: string): string | undefined {
   return readTextIfPresent(file)?.trim();
 }

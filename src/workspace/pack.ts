@@ -1,52 +1,85 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { failed } from '../base/errors.ts';
+import type { Pack } from 'tar-stream';
+import { awaitedLater } from '../base/async.ts';
+import { EXIT } from '../base/error-codes.ts';
+import { BatonError } from '../base/errors.ts';
 import { isAbsence } from '../base/files.ts';
-import { type Item, type Scan, unreadable } from './scan.ts';
+import type { Item, Scan } from './scan.ts';
+import { unreadable } from './scan.ts';
 
 /** The pax comment that marks a file as written by the plan run. Other tar programs ignore it. */
 export const GENERATED = 'generated';
 
-const BLOCK = 512;
-const BATCH = 1 << 20;
-/** Room for one entry's headers: paths are at most 4,096 bytes. */
-const HEADROOM = 32 * BLOCK;
-const LARGEST_PLAIN_SIZE = 8 ** 11 - 1;
-const PLAIN_NAME = /^[ -~]{0,100}$/;
-const TYPE_FLAGS = { file: '0', symlink: '2', directory: '5', pax: 'x' };
+/** A file up to this size is read in one go. It is also how far the reading runs ahead of the upload. */
+const PIECE = 1 << 20;
 
-/**
- * Streams a POSIX tar of the scanned items. Files are read straight into one reused buffer: a stream per entry would
- * cost more than the reading does, in a workspace of many small files.
- */
-export function* packTree({ root, items }: Scan): Generator<Buffer> {
-  const batch = Buffer.allocUnsafeSlow(BATCH + HEADROOM);
-  let used = 0;
-  const flush = (): Buffer => {
-    const full = batch.subarray(0, used);
-    used = 0;
-    return full;
-  };
+/** Streams a POSIX tar of the scanned items. */
+export async function* packTree(scan: Scan): AsyncGenerator<Buffer> {
+  const { pack } = await import('tar-stream');
+  const packer = pack({ highWaterMark: PIECE } as never);
+  const feeding = feed(packer, scan).then(
+    () => packer.finalize(),
+    (error) => packer.destroy(error),
+  );
+  try {
+    for await (const first of packer) {
+      // A file is three tiny pieces. Joining all that is ready spares each of them its own trip through the upload.
+      const ready = [first as Buffer];
+      for (let next = packer.read(); next; next = packer.read()) ready.push(next as Buffer);
+      yield ready.length === 1 ? (first as Buffer) : Buffer.concat(ready);
+    }
+  } finally {
+    packer.destroy();
+    await feeding;
+  }
+}
+
+async function feed(packer: Pack, { root, items }: Scan): Promise<void> {
+  let queued = 0;
   for (const item of items) {
     const path = `${root}/${item.path}`;
     const fd = item.size > 0 ? openUnlessGone(path) : undefined;
     if (item.size > 0 && fd === undefined) continue;
+    let sink: ReturnType<Pack['entry']> | undefined;
+    const written = awaitedLater(
+      new Promise<void>((resolve, reject) => {
+        sink = packer.entry(headerOf(item), (error) => (error ? reject(error) : resolve())).on('error', reject);
+      }),
+    );
     try {
-      if (used >= BATCH) yield flush();
-      used = writeHeaders(batch, used, item);
-      for (let left = item.size; left > 0; ) {
-        if (used >= BATCH) yield flush();
-        const read = readSync(fd as number, batch, used, Math.min(left, BATCH - used), null);
-        if (read === 0) throw failed('workspace-changed', `${path} shrank while it was being stored. Plan again.`);
-        used += read;
-        left -= read;
+      for (let left = item.size; left > 0; left -= PIECE) {
+        const isFull = !sink?.write(readExactly(fd as number, Math.min(left, PIECE), path));
+        if (isFull && left > PIECE)
+          await Promise.race([written, new Promise<void>((resolve) => sink?.once('drain', resolve))]);
       }
-      used = pad(batch, used, item.size);
+      sink?.end(null);
     } finally {
       if (fd !== undefined) closeSync(fd);
     }
+    queued += item.size + 1024;
+    if (queued < PIECE) continue;
+    await written;
+    queued = 0;
   }
-  yield flush();
-  yield Buffer.alloc(2 * BLOCK);
+}
+
+function headerOf({ path, type, mode, size, modifiedAt, generated, target }: Item): Parameters<Pack['entry']>[0] {
+  const name = type === 'directory' ? `${path}/` : path;
+  const pax = generated ? { comment: GENERATED } : undefined;
+  return { name, type, mode, size, mtime: new Date(Math.max(0, modifiedAt)), linkname: target, ...(pax && { pax }) };
+}
+
+function readExactly(fd: number, length: number, path: string): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  for (let filled = 0; filled < length; ) {
+    const read = readSync(fd, bytes, filled, length - filled, null);
+    if (read === 0)
+      throw new BatonError('workspace-changed', `${path} shrank while it was being stored. Plan again.`, {
+        exitCode: EXIT.failed,
+      });
+    filled += read;
+  }
+  return bytes;
 }
 
 function openUnlessGone(path: string): number | undefined {
@@ -56,67 +89,4 @@ function openUnlessGone(path: string): number | undefined {
     if (isAbsence(error)) return undefined;
     throw unreadable(path, error);
   }
-}
-
-function writeHeaders(batch: Buffer, start: number, item: Item): number {
-  const name = item.type === 'directory' ? `${item.path}/` : item.path;
-  const target = item.target ?? '';
-  let extended = '';
-  if (!PLAIN_NAME.test(name)) extended += paxRecord('path', name);
-  if (!PLAIN_NAME.test(target)) extended += paxRecord('linkpath', target);
-  if (item.size > LARGEST_PLAIN_SIZE) extended += paxRecord('size', String(item.size));
-  if (item.generated) extended += paxRecord('comment', GENERATED);
-  let at = start;
-  if (extended) {
-    const size = batch.write(extended, at + BLOCK);
-    writeHeader(batch, at, item, 'PaxHeader', '', TYPE_FLAGS.pax, size);
-    at = pad(batch, at + BLOCK + size, size);
-  }
-  writeHeader(batch, at, item, name, target, TYPE_FLAGS[item.type], Math.min(item.size, LARGEST_PLAIN_SIZE));
-  return at + BLOCK;
-}
-
-function writeHeader(
-  batch: Buffer,
-  at: number,
-  item: Item,
-  name: string,
-  target: string,
-  flag: string,
-  size: number,
-): void {
-  let checksum = 8 * 0x20;
-  const text = (offset: number, value: string): void => {
-    for (let index = 0; index < value.length && index < 100; index++) {
-      const byte = Math.min(value.charCodeAt(index), 0x7e);
-      batch[at + offset + index] = byte;
-      checksum += byte;
-    }
-  };
-  const octal = (offset: number, digits: number, value: number): void =>
-    text(offset, value.toString(8).padStart(digits, '0'));
-  batch.fill(0, at, at + BLOCK);
-  text(0, name);
-  octal(100, 7, item.mode);
-  octal(108, 7, 0);
-  octal(116, 7, 0);
-  octal(124, 11, size);
-  octal(136, 11, Math.min(LARGEST_PLAIN_SIZE, Math.max(0, Math.floor(item.modifiedAt / 1000))));
-  text(156, flag);
-  text(157, target);
-  text(257, 'ustar\u000000');
-  octal(148, 7, checksum);
-}
-
-/** A record starts with its own length, digits included. */
-function paxRecord(key: string, value: string): string {
-  const body = ` ${key}=${value}\n`;
-  const length = Buffer.byteLength(body);
-  return `${length + String(length + String(length).length).length}${body}`;
-}
-
-function pad(batch: Buffer, at: number, size: number): number {
-  const end = at + ((BLOCK - (size % BLOCK)) % BLOCK);
-  batch.fill(0, at, end);
-  return end;
 }

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
-import { errnoOf, messageOf, refused } from '../base/errors.ts';
+import { BatonError, errnoOf, messageOf } from '../base/errors.ts';
 import { lstatIfPresent } from '../base/files.ts';
 import { bulleted } from '../base/text.ts';
 import { type ArchiveEntry, readArchive, unsafeArchive } from './archive.ts';
@@ -56,13 +56,18 @@ export class Restoration {
     } catch (error) {
       if (!['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'ENOTDIR', 'EEXIST'].includes(errnoOf(error) ?? '')) throw error;
       const advice = 'Mount a writable volume there, or restore elsewhere with --workdir.';
-      throw refused('restore-failed', `Cannot restore the workspace at ${root}: ${messageOf(error)}. ${advice}`);
+      throw new BatonError(
+        'restore-failed',
+        `Cannot restore the workspace at ${root}: ${messageOf(error)}. ${advice}`,
+        { cause: error },
+      );
     }
     if (this.conflicts.length === 0) return;
-    throw refused(
+    throw new BatonError(
       'workspace-changed',
       `Files in ${root} differ from those that were planned. Nothing was changed. Plan again, undo the edits, or accept ` +
         `them with --allow-changed GLOB:${bulleted(this.conflicts)}`,
+      { files: this.conflicts },
     );
   }
 

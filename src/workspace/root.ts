@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { usage } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { isWithin, realPath } from '../base/files.ts';
 import { findWorkTree } from './git.ts';
 
@@ -9,7 +9,10 @@ export function chooseRoot(named: string | undefined, dir: string, localModules:
     const root = realPath(named);
     const outside = [dir, ...localModules].find((folder) => !isWithin(root, folder));
     if (outside)
-      throw usage('invalid-root', `--root ${root} does not contain ${outside}, which the stack needs. Widen it.`);
+      throw new BatonError(
+        'invalid-root',
+        `--root ${root} does not contain ${outside}, which the stack needs. Widen it.`,
+      );
     return root;
   }
   let root = findWorkTree(dir)?.root ?? dir;

@@ -2,7 +2,7 @@ import { fstatSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ignore from 'ignore';
 import { isWithin, readTextIfPresent } from '../base/files.ts';
-import { isConfiguration, LOCK_FILE } from '../engine/stack-files.ts';
+import { isConfiguration, isStateFile, LOCK_FILE } from '../engine/stack-files.ts';
 import { namesSetBy } from '../engine/variables.ts';
 import type { Rules } from './scan.ts';
 
@@ -10,7 +10,6 @@ export const STAGING_PREFIX = '.tfbaton-staging-';
 /** Our own folder inside the engine's data folder. */
 export const OWN_FOLDER = 'tfbaton';
 
-const NEVER = /^\.git$|^\.tfbaton-staging-|\.tfstate(\.(d|backup|\d+\.backup|lock\.info))?$/;
 const PROVIDER = /^terraform-provider-/;
 
 export interface Layout {
@@ -22,6 +21,8 @@ export interface Layout {
   /** Paths that must stay behind, such as the store and key files. */
   excluded: string[];
   ephemeral: string[];
+  /** When the run began. What changed after that was written by it. */
+  startedAt: number;
   /** When the engine's plan began. Configuration that changed after that is a user's edit. */
   plannedAt: number;
 }
@@ -41,7 +42,8 @@ export function workspaceRules(layout: Layout): Rules {
 
   return {
     leavesOut(path, name, stats) {
-      if (excluded.has(path) || (NEVER.test(name) && path !== backendRecord)) return true;
+      if (excluded.has(path) || name === '.git' || name.startsWith(STAGING_PREFIX)) return true;
+      if (isStateFile(name) && path !== backendRecord) return true;
       if (name === '.terraform' && !isWithin(path, dataDir)) return true;
       if (stats.isFile() && (isOwnOutput(stats) || isProviderPackage(name, stats))) return true;
       return setsEphemeral(path, name) || isIgnored(path, name, stats.isDirectory());
@@ -49,7 +51,7 @@ export function workspaceRules(layout: Layout): Rules {
     isGenerated(path, name, stats) {
       if (isWithin(dataDir, path)) return true;
       // The change time cannot be set back, as unzip and cp -p do with the modification time.
-      return stats.ctimeMs > performance.timeOrigin && !(stats.ctimeMs > plannedAt && isConfiguration(name));
+      return stats.ctimeMs > layout.startedAt && !(stats.ctimeMs > plannedAt && isConfiguration(name));
     },
   };
 }

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { errnoOf, usage } from '../base/errors.ts';
+import { BatonError, errnoOf } from '../base/errors.ts';
 import { isAbsence, isWithin } from '../base/files.ts';
 import { bulleted } from '../base/text.ts';
 import { formatSize, plural } from '../base/units.ts';
@@ -89,7 +89,7 @@ export function staysInside(root: string, link: string, target: string): boolean
 }
 
 export function unreadable(path: string, error: unknown): Error {
-  return usage(
+  return new BatonError(
     'workspace-unreadable',
     `Cannot read ${path} (${errnoOf(error)}), which is part of the workspace. Make it readable, or name it in .terraformignore.`,
   );
@@ -124,7 +124,7 @@ function tooLarge({ root, items }: Scan, limits: Limits, bySize: boolean): Error
   const [limit, flag] = bySize
     ? [formatSize(limits.maxWorkspaceSize), '--max-workspace-size']
     : [plural(limits.maxWorkspaceFiles, 'file'), '--max-workspace-files'];
-  return usage(
+  return new BatonError(
     'workspace-too-large',
     `The workspace ${root} is over the limit of ${limit}. Name what apply does not need in .terraformignore, narrow ` +
       `--root, or raise ${flag}. The largest parts are:${bulleted(largest)}`,

@@ -8,15 +8,14 @@ import {
   openSync,
   readdirSync,
   readlinkSync,
-  readSync,
   renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errnoOf, refused } from '../base/errors.ts';
-import { lstatIfPresent, randomId } from '../base/files.ts';
+import { BatonError, errnoOf } from '../base/errors.ts';
+import { lstatIfPresent, randomId, readRange } from '../base/files.ts';
 import { STAGING_PREFIX } from './rules.ts';
 
 /**
@@ -53,7 +52,7 @@ function merge(from: string, to: string): void {
     if (place(source, target)) continue;
     if (lstatSync(source).isDirectory() && lstatSync(target).isDirectory()) merge(source, target);
     else if (!alike(source, target)) {
-      throw refused(
+      throw new BatonError(
         'workspace-changed',
         `${target} appeared, with other contents, while the workspace was being restored.`,
       );
@@ -119,16 +118,10 @@ export function copyStart(from: string, to: string, length: number, mode = 0o600
   }
 }
 
-function eachPiece(file: string, most: number, take: (piece: Buffer) => void): void {
-  const buffer = Buffer.allocUnsafe(1 << 16);
+function eachPiece(file: string, maxBytes: number, take: (piece: Buffer) => void): void {
   const fd = openSync(file, 'r');
   try {
-    for (let left = most; left > 0; ) {
-      const read = readSync(fd, buffer, 0, Math.min(left, buffer.length), null);
-      if (read === 0) return;
-      take(buffer.subarray(0, read));
-      left -= read;
-    }
+    for (const piece of readRange(fd, 0, maxBytes)) take(piece);
   } finally {
     closeSync(fd);
   }

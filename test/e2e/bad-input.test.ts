@@ -1,9 +1,12 @@
 import { expect, inject, test } from 'vitest';
 import { change, planJson, putChanges } from '../support/plan-json.ts';
-import { Sandbox } from '../support/sandbox.ts';
+import { Sandbox, until } from '../support/sandbox.ts';
 import { suite } from '../support/tools.ts';
 
 const NEVER = ['--hook', 'pre-init=touch ../started'];
+
+/** An engine that leaves the file `started` if it is run at all. */
+const TELLTALE = '#!/bin/sh\ntouch "$HOME/../started"\nexit 1';
 
 suite('bad input', ['tofu', 'minio'], () => {
   test.for([
@@ -24,7 +27,7 @@ suite('bad input', ['tofu', 'minio'], () => {
     [['plan', 'stack', '--store', 'gs://bucket'], 64, 'invalid-store', 'neither s3://'],
     [['plan', 'stack', '--store', 's3://me:HUNTER2@bucket'], 64, 'invalid-store', 'TFBATON_S3_ACCESS_KEY_ID'],
     [['plan', 'stack', '--store', 's3://bucket?endpont=x'], 64, 'invalid-store', '"endpont"'],
-    [['plan', 'stack', '--store', 'typo.yaml', ...NEVER], 69, 'store-unavailable', 'is a file'],
+    [['plan', 'stack', '--store', 'typo.yaml'], 69, 'store-unavailable', 'is a file'],
     [['run', 'stack'], 64, 'confirmation-required', '--auto-approve'],
     [['apply', ''], 64, 'invalid-ref', 'names no plan'],
     [['apply', 'app/latest'], 66, 'plan-not-found', 'tfbaton list'],
@@ -33,12 +36,36 @@ suite('bad input', ['tofu', 'minio'], () => {
     [['get', 'app/latest', 'jsn'], 64, 'unknown-part', 'json, text'],
     [['put', '--stack', 'app', '--plan', 'typo.yaml'], 64, 'missing-option', '--plan-json'],
     [['frobnicate'], 64, 'usage', 'frobnicate'],
-  ])('%j is exit %i and stores nothing', async ([args, status, code, words]) => {
-    const box = new Sandbox().stack().write({ 'typo.yaml': 'stakc: app' });
+  ])('%j is exit %i, starts no engine and stores nothing', async ([args, status, code, words]) => {
+    const box = new Sandbox({ engine: null }).stack().write({ 'typo.yaml': 'stakc: app', 'bin/tofu': TELLTALE });
     const message = await box.fails(args, status, code);
     expect(message).toContain(words);
     expect(message).not.toContain('HUNTER2');
-    expect([box.files('store'), box.exists('started')]).toEqual([[], false]);
+    expect(box.files('store')).toEqual([]);
+    expect(box.exists('started')).toBe(false);
+  });
+
+  test('good input does start that engine', async () => {
+    const box = new Sandbox({ engine: null }).stack().write({ 'bin/tofu': TELLTALE });
+    await box.fails(['plan', 'stack'], 69, 'engine-unusable');
+    expect(box.exists('started')).toBe(true);
+  });
+
+  test('a plan whose post-plan hook is still running is pending, and is refused until it is ready', async () => {
+    const box = new Sandbox().stack();
+    const hook =
+      'post-plan=echo "$TFBATON_REF" > ../ref.tmp; mv ../ref.tmp ../ref; until [ -e ../go ]; do sleep 0.05; done';
+    const planning = box.plan('--hook', hook);
+    await until(() => box.exists('ref'));
+    const ref = box.read('ref').trim();
+    expect(await box.status(ref)).toBe('pending');
+    expect(await box.fails(['apply', ref], 77, 'plan-pending')).toContain('post-plan');
+    expect(box.resources()).toEqual([]);
+
+    box.write({ go: '' });
+    await planning;
+    await box.ok(['apply', ref]);
+    expect(box.resources()).toEqual(['terraform_data.a']);
   });
 
   test('no engine', async () => {

@@ -5,6 +5,7 @@ import { writePart } from '../../src/repository/parts.ts';
 import { DirectoryStore } from '../../src/store/directory.ts';
 import { packTree } from '../../src/workspace/pack.ts';
 import { scanTree } from '../../src/workspace/scan.ts';
+import { repositoryOver } from '../support/run.ts';
 import { Sandbox } from '../support/sandbox.ts';
 import { ENGINES, suite } from '../support/tools.ts';
 
@@ -46,7 +47,7 @@ suite('a stored provider that cannot be trusted', ['tofu', 'providers'], () => {
       box.write({ 'other/terraform-provider-random': `#!/bin/sh\ntouch ${box.path('ran')}` });
       const tar = packTree(scanTree(box.path('other'), { leavesOut: () => false, isGenerated: () => false }));
       const part = await writePart(
-        new DirectoryStore(box.root),
+        repositoryOver(new DirectoryStore(box.root)),
         find(box, '.000000.br').replace('.000000.br', ''),
         tar,
       );

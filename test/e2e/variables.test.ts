@@ -43,6 +43,20 @@ for (const engine of [...ENGINES, 'new-terraform']) {
       expect([size, untouched]).toEqual(['planned', ['default']]);
     });
 
+    test('variables that are declared in .tf.json are pinned, or kept out of the store if ephemeral', async () => {
+      const box = new Sandbox({ engine }).stack('resource "terraform_data" "a" { input = var.size }', {
+        'stack/variables.tf.json': JSON.stringify({ variable: [{ size: {} }, { token: { ephemeral: true } }] }),
+        'stack/secret.auto.tfvars': 'token = "EPHEMERAL-1"',
+      });
+      const ref = await box.plan('--var', 'size=planned');
+      expect(everythingStored(box)).not.toContain('EPHEMERAL');
+      box.remove('stack');
+      expect(await box.fails(['apply', ref], 77, 'ephemeral-missing')).toContain('needs token again');
+      await box.ok(['apply', ref, '--var', 'token=again', '--var', 'size=other']);
+      const [{ instances }] = JSON.parse(box.read('state/terraform.tfstate')).resources;
+      expect(instances[0].attributes.input.value).toBe('planned');
+    });
+
     test('ephemeral values never reach the store, and missing ones are named before the claim', async () => {
       const box = new Sandbox({ engine }).stack(EPHEMERAL, {
         'stack/secret.auto.tfvars': 'token = "EPHEMERAL-1"',

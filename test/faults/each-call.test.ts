@@ -1,33 +1,34 @@
-import { beforeEach, expect, test, vi } from 'vitest';
-import { Hooks } from '../../src/hooks/hooks.ts';
+import { expect, test } from 'vitest';
 import { apply } from '../../src/operations/apply/apply.ts';
 import { plan } from '../../src/operations/plan/plan.ts';
-import { Keyring } from '../../src/repository/encryption.ts';
+import { openStack } from '../../src/operations/stack.ts';
 import { prune } from '../../src/repository/prune.ts';
 import { StoredPlan } from '../../src/repository/stored-plan.ts';
 import { verifyPlan } from '../../src/repository/verify.ts';
 import { resolveSettings } from '../../src/settings/settings.ts';
-import { beginPlan, FAILURES, failing, MemoryStore, plansIn, storePlan } from '../support/faulty-store.ts';
+import { FAILURES, failing } from '../support/faulty-store.ts';
 import { GatedSandbox } from '../support/gated-sandbox.ts';
+import { MemoryStore } from '../support/memory-store.ts';
+import { repositoryOver, testRun } from '../support/run.ts';
+import { beginPlan, plansIn, storePlan } from '../support/stored-plans.ts';
 import { suite } from '../support/tools.ts';
-
-beforeEach(() => {
-  const quiet = vi.spyOn(process.stderr, 'write').mockImplementation((_, done) => done());
-  return () => {
-    quiet.mockRestore();
-    vi.unstubAllEnvs();
-  };
-});
 
 async function sandbox() {
   const box = (await GatedSandbox.create()).write({ 'stack/main.tf': 'resource "terraform_data" "a" {}' });
-  for (const [name, value] of Object.entries(box.env)) if (name !== 'TMPDIR') vi.stubEnv(name, value);
-  const context = (store) => {
-    const settings = resolveSettings([{ rescueTimeout: 0 }]);
-    const dir = box.path('stack');
-    return { settings, dir, engineArgs: [], hooks: new Hooks().use(settings, dir), store, keyring: new Keyring() };
+  const settings = { ...resolveSettings([{ rescueTimeout: 0 }]), stateReaders: [] };
+  /** Gives the work a run of its own, as a process would have. */
+  const onStack = async (store, work) => {
+    const run = testRun({ env: box.env, cwd: box.root });
+    return work(run, repositoryOver(store, run), openStack(run, 'app', box.path('stack'), settings)).finally(() =>
+      run.close(),
+    );
   };
-  return { box, context };
+  const planInto = (store) => onStack(store, (run, repository, stack) => plan(run, repository, stack, settings));
+  const applyStored = (store, entry, manifest) =>
+    onStack(store, (run, repository, stack) =>
+      apply(run, new StoredPlan(repository, entry, manifest), stack, settings),
+    );
+  return { box, planInto, applyStored };
 }
 
 /** Runs the work once to learn its calls. Then, on a copy of the store each time, fails one and judges what is left. */
@@ -46,32 +47,30 @@ async function failEachCall(start, failure, work, judge) {
     expect(faulty.fired, call).toBe(true);
     if (ending.error) expect(ending.error.exitCode, `${call}: ${ending.error.stack}`).toBe(69);
     const plans = await plansIn(store);
-    for (const { entry } of plans) expect(await verifyPlan(store, entry), call).toMatchObject({ ok: true });
+    for (const { entry } of plans)
+      expect(await verifyPlan(repositoryOver(store), entry), call).toMatchObject({ ok: true });
     await judge({ store, plans, call, ...ending });
   }
 }
 
 suite('failing each store call in turn', ['tofu'], () => {
   test.for(FAILURES)('of a plan, %s, leaves nothing unreadable and nothing that prune misses', async (failure) => {
-    const { context } = await sandbox();
-    const work = (store) => plan(context(store), 'app');
+    const { planInto: work } = await sandbox();
     await failEachCall(new MemoryStore(), failure, work, async ({ store, plans, call, error }) => {
       expect(error, call).toBeDefined();
       const ready = plans.some(({ status }) => status === 'ready');
       expect(ready, call).toBe(call.includes('ready.json') && failure !== FAILURES[0]);
-      await prune(store, undefined, { keep: 0, abandonedAfter: 0, dryRun: false });
+      await prune(repositoryOver(store), undefined, { keep: 0, abandonedAfter: 0, dryRun: false });
       expect(store.keys(), call).toEqual([]);
     });
   });
 
   test.for(FAILURES)('of an apply, %s, never starts the engine twice or hides that it ran', async (failure) => {
-    const { box, context } = await sandbox();
+    const { box, planInto, applyStored } = await sandbox();
     const start = new MemoryStore();
-    const { entry, manifest } = await plan(context(start), 'app');
-    const applyFrom = async (store, { records } = entry) => {
-      const stored = new StoredPlan(store, { ...entry, records: new Set(records) }, manifest, new Keyring());
-      return apply(stored, context(store));
-    };
+    const { entry, manifest } = await planInto(start);
+    const applyFrom = (store, { records } = entry) =>
+      applyStored(store, { ...entry, records: new Set(records) }, manifest);
     const work = (store) => {
       box.backend.state = '';
       if (box.exists('applies')) box.remove('applies');
@@ -97,7 +96,7 @@ suite('failing each store call in turn', ['tofu'], () => {
     for (const status of ['ready', 'applied', 'failed', 'applying', 'applied', 'ready'])
       made.unshift(await storePlan(start, status));
     await beginPlan(start);
-    const work = (store) => prune(store, undefined, { keep: 1, abandonedAfter: 0, dryRun: false });
+    const work = (store) => prune(repositoryOver(store), undefined, { keep: 1, abandonedAfter: 0, dryRun: false });
     const finished = start.copy();
     await work(finished);
 

@@ -1,16 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { MINIO } from '../../scripts/minio.js';
 import { toArray } from '../../src/base/async.ts';
-import { parseLocation } from '../../src/store/location.ts';
+import { parseS3Location } from '../../src/store/s3/location.ts';
 import { escapeUri, sign } from '../../src/store/s3/sign.ts';
 import { S3Store } from '../../src/store/s3/store.ts';
 import { findTarget } from '../../src/store/s3/target.ts';
 import { putChanges } from '../support/plan-json.ts';
-import { Sandbox } from '../support/sandbox.ts';
+import { NEVER_ABORTED, testRun } from '../support/run.ts';
+import { S3_CREDENTIALS, Sandbox, s3Url } from '../support/sandbox.ts';
 import { suite } from '../support/tools.ts';
+import { behavesAsAStore, openStoreAt } from './conformance.ts';
 
 const credentials = { accessKeyId: 'key-id', secretAccessKey: 'secret/+', sessionToken: 'token=' };
 
@@ -23,6 +26,10 @@ beforeEach(() => {
   vi.stubEnv('TFBATON_S3_SECRET_ACCESS_KEY', credentials.secretAccessKey);
 });
 afterEach(() => vi.unstubAllEnvs());
+
+suite('the S3 store', ['minio'], () =>
+  behavesAsAStore(() => openStoreAt(s3Url(undefined, `a%20prefix/é+&=/${randomUUID()}`), S3_CREDENTIALS)),
+);
 
 const Key = "a b/é+&=~!'()*/x.json";
 
@@ -64,7 +71,7 @@ test.for([
   ['s3://plans?endpoint=http://localhost:9000/below/', {}, 'http://localhost:9000/below/plans'],
 ])('%s with %j is at %s, which takes no request to find', async ([url, env, base]) => {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-  expect((await findTarget(parseLocation(url))).base).toBe(base);
+  expect((await findTarget(testRun({ env: process.env }), parseS3Location(new URL(url), {}))).base).toBe(base);
 });
 
 /** MinIO has one region and our own clock, so a stand-in gives these replies. */
@@ -75,25 +82,29 @@ async function storeThatAnswers(answer) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  return new S3Store(parseLocation(`s3://plans?endpoint=http://127.0.0.1:${server.address().port}`), 60_000);
+  return new S3Store(
+    testRun({ env: process.env }),
+    parseS3Location(new URL(`s3://plans?endpoint=http://127.0.0.1:${server.address().port}`), {}),
+    60_000,
+  );
 }
 
 test("follows a bucket to its region, and a server's clock", async () => {
   const moved = await storeThatAnswers(({ authorization }) =>
     authorization.includes('/eu-north-1/') ? [200, {}, 'found'] : [301, { 'x-amz-bucket-region': 'eu-north-1' }, ''],
   );
-  expect(String(await moved.get('key', 10))).toBe('found');
+  expect(String(await moved.get('key', 10, NEVER_ABORTED))).toBe('found');
   const skewed = await storeThatAnswers((headers) =>
     headers['x-amz-date'].startsWith('20010615')
       ? [200, {}, 'found']
       : [403, { date: 'Fri, 15 Jun 2001 12:00:00 GMT' }, '<Code>RequestTimeTooSkewed</Code>'],
   );
-  expect(String(await skewed.get('key', 10))).toBe('found');
+  expect(String(await skewed.get('key', 10, NEVER_ABORTED))).toBe('found');
 });
 
 test('a web page does not pass for an empty store', async () => {
   const store = await storeThatAnswers(() => [200, {}, '<html>Sign in</html>']);
-  await expect(toArray(store.list(''))).rejects.toMatchObject({
+  await expect(toArray(store.list('', NEVER_ABORTED))).rejects.toMatchObject({
     kind: 'permanent',
     message: expect.stringContaining('endpoint'),
   });

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { describe, inject } from 'vitest';
 
-/** Paths of the real programs and provider mirrors, by their names in scripts/tools.js. */
-export const tools = inject('tools');
+/** Paths of the real programs and provider mirrors, by their names in scripts/tools.js. Unit tests have none. */
+export const tools = inject('tools') ?? {};
 
 export const ENGINES = ['tofu', 'terraform'];
 

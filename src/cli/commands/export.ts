@@ -1,9 +1,9 @@
+import { openAppliedPlan } from '../../library/open.ts';
+import { READING } from '../../library/option-groups.ts';
 import { EXPORT_OPTIONS } from '../../settings/options/export.ts';
 import { keysOf } from '../../settings/options.ts';
 import type { Command } from '../command.ts';
-import { openAppliedPlan } from '../open.ts';
 import { writeOut } from '../stdout.ts';
-import { READING } from './groups.ts';
 
 export const exportCommand: Command = {
   name: 'k8s export',

@@ -1,42 +1,30 @@
-import { dirname } from 'node:path';
-import { EXIT, notFound, usage } from '../../base/errors.ts';
-import { collect, realPath, statIfPresent, writePieces, writeWhole } from '../../base/files.ts';
+import { join } from 'node:path';
+import { EXIT } from '../../base/error-codes.ts';
+import { BatonError } from '../../base/errors.ts';
 import { byLine } from '../../base/lines.ts';
-import { bulleted, printable } from '../../base/text.ts';
+import { printable } from '../../base/text.ts';
 import { plural } from '../../base/units.ts';
+import { defuseCommands } from '../../base/workflow-commands.ts';
+import { plannedChanges } from '../../engine/plan-json.ts';
+import { onGitHubActions } from '../../integrations/github.ts';
 import { gitlabReport } from '../../integrations/gitlab.ts';
-import { headingOf, listingOf } from '../../operations/results.ts';
-import { lastRealTry, outcomeOf } from '../../repository/entries.ts';
-import { readRecord } from '../../repository/records.ts';
-import { resultSchema } from '../../repository/schema.ts';
-import type { PartName, StoredPlan } from '../../repository/stored-plan.ts';
+import { openPlan } from '../../library/open.ts';
+import { OPTIONS_OF, READING } from '../../library/option-groups.ts';
+import { markdownOf, outputsOf, partNamed, savePart } from '../../library/reading.ts';
+import { PUBLIC_PARTS } from '../../library/types.ts';
+import type { Outputs } from '../../operations/result-types.ts';
+import { detailsOf, headingOf } from '../../operations/results.ts';
 import { diffPlans, diffSections } from '../../review/diff.ts';
-import { markdownView } from '../../review/markdown-view.ts';
-import { storedSummary } from '../../review/summary.ts';
 import { sectionText, terminalView } from '../../review/terminal-view.ts';
 import type { Command } from '../command.ts';
-import { openAppliedPlan, openPlan } from '../open.ts';
 import { streamOut } from '../stdout.ts';
-import { defuseCommands } from '../terminal/formats.ts';
-import { onGitHubActions, wantsColour } from '../terminal/terminal.ts';
-import { READING } from './groups.ts';
-
-export const PARTS: PartName[] = [
-  'plan',
-  'json',
-  'text',
-  'workspace',
-  'apply-log',
-  'errored-state',
-  'outputs',
-  'summary',
-];
+import { wantsColour } from '../terminal/terminal.ts';
 
 export const showCommand: Command = {
   name: 'show',
   operands: ['[ref]'],
   summary: 'Show a stored plan; needs no engine',
-  options: { View: ['format', 'maxLength', 'all'], ...READING },
+  options: { ...OPTIONS_OF.show, View: [...OPTIONS_OF.show.View, 'all'] },
   examples: [
     'tfbaton show',
     'tfbaton show network/latest --format markdown > comment.md',
@@ -46,9 +34,12 @@ export const showCommand: Command = {
     const { format, json, maxLength, all, color } = call.settings;
     const plan = await openPlan(call, call.args[0]);
     if (format === 'text' && json)
-      throw usage('invalid-option', '--json does not go with --format text. Use --format json.');
+      throw new BatonError('invalid-option', '--json does not go with --format text. Use --format json.');
     if (format === 'json' || format === 'text') {
-      await streamOut(format === 'text' && onGitHubActions() ? defused(plan.read('text')) : plan.read(format));
+      await streamOut(
+        call.run,
+        format === 'text' && onGitHubActions(call.run.env) ? defused(plan.read('text')) : plan.read(format),
+      );
       return {};
     }
     if (format === 'gitlab') {
@@ -56,54 +47,40 @@ export const showCommand: Command = {
       return { json: report, text: JSON.stringify(report) };
     }
     if (format === 'markdown') {
-      const markdown = markdownView(headingOf(plan), await storedSummary(plan), maxLength);
-      return { json: { ...listingOf(plan), markdown }, text: markdown };
+      const result = await markdownOf(plan, maxLength);
+      return { json: result, text: result.markdown };
     }
-    const summary = await storedSummary(plan);
-    if (json)
-      return {
-        json: {
-          ...(await details(plan)),
-          resources: summary.resources,
-          drift: summary.drift,
-          outputs: summary.outputs,
-        },
-      };
-    return { text: terminalView(headingOf(plan), summary, { colour: wantsColour(process.stdout, color), all }) };
+    if (json) return { json: await detailsOf(plan) };
+    return {
+      text: terminalView(headingOf(plan), await plan.readSummary(), {
+        colour: wantsColour(process.stdout, color),
+        all,
+      }),
+    };
   },
 };
 
 export const getCommand: Command = {
   name: 'get',
   operands: ['<ref>', '<part>'],
-  summary: `Write one part of a plan, byte for byte: ${PARTS.join(', ')}`,
-  options: { Part: ['output'], ...READING },
+  summary: `Write one part of a plan, byte for byte: ${PUBLIC_PARTS.join(', ')}`,
+  options: OPTIONS_OF.get,
   examples: [
     'tfbaton get network/latest json | conftest test -',
     'tfbaton get "$REF" errored-state -o errored.tfstate',
   ],
   async run(call) {
     const { output } = call.settings;
-    const part = PARTS.find((name) => name === call.args[1]);
-    if (!part)
-      throw usage('unknown-part', `"${printable(call.args[1] ?? '')}" is not a part. Use one of ${PARTS.join(', ')}.`);
+    const part = partNamed(call.args[1]);
     const plan = await openPlan(call, call.args[0]);
-    if (output === undefined || output === realPath('-')) {
+    if (output === undefined || output === join(call.run.cwd, '-')) {
       if (process.stdout.isTTY && (part === 'plan' || part === 'workspace')) {
-        throw usage('binary-output', `The ${part} part is binary. Give -o FILE, or a pipe.`);
+        throw new BatonError('binary-output', `The ${part} part is binary. Give -o FILE, or a pipe.`);
       }
-      await streamOut(plan.read(part));
+      await streamOut(call.run, plan.read(part));
       return {};
     }
-    const existing = statIfPresent(output);
-    if (existing?.isDirectory() || !statIfPresent(dirname(output))) {
-      throw usage('invalid-option', `-o ${output} must name a file in a folder that exists.`);
-    }
-    // A device or a pipe must be written to, not replaced.
-    await (existing && !existing.isFile()
-      ? writePieces(output, plan.read(part))
-      : writeWhole(realPath(output), plan.read(part)));
-    return { json: { ref: plan.ref, part, file: output } };
+    return { json: await savePart(plan, part, output) };
   },
 };
 
@@ -115,8 +92,8 @@ export const diffCommand: Command = {
   examples: ['tfbaton diff "$REVIEWED" network/latest'],
   async run(call) {
     const first = await openPlan(call, call.args[0]);
-    const second = await openPlan(call, call.args[1], first.store);
-    const diff = await diffPlans(first.read('json'), second.read('json'));
+    const second = await openPlan(call, call.args[1], first.repository);
+    const diff = await diffPlans(plannedChanges(first.read('json')), plannedChanges(second.read('json')));
     const style = { colour: wantsColour(process.stdout, call.settings.color), all: true };
     const alike = `${plural(diff.unchanged, 'change')} in common`;
     const closing = diff.identical
@@ -130,48 +107,27 @@ export const diffCommand: Command = {
   },
 };
 
-type Outputs = Record<string, { sensitive: boolean; type: unknown; value?: unknown }>;
-
 export const outputCommand: Command = {
   name: 'output',
   operands: ['[ref]'],
   summary: "Print the outputs that an apply recorded; by default those of the stack's last apply",
-  options: { View: ['name', 'showSensitive'], ...READING },
+  options: OPTIONS_OF.output,
   examples: ['tfbaton output --stack network', 'tfbaton output --name db_password --show-sensitive'],
   async run(call) {
-    const { settings } = call;
-    const plan = await openAppliedPlan(call, call.args[0]);
-    const outputs: Outputs = JSON.parse((await collect(plan.read('outputs'))).toString());
-    if (!settings.showSensitive) for (const output of Object.values(outputs)) if (output.sensitive) delete output.value;
-    if (settings.name === undefined) {
-      const line = ([name, output]: [string, Outputs[string]]): string =>
-        printable(`${name} = ${'value' in output ? JSON.stringify(output.value) : '<sensitive>'}`);
-      return { json: outputs, text: Object.entries(outputs).map(line).join('\n') || undefined };
-    }
-    const output = Object.hasOwn(outputs, settings.name) ? outputs[settings.name] : undefined;
-    if (!output)
-      throw notFound('output-not-found', `${plan.ref} has no such output. It has:${bulleted(Object.keys(outputs))}`);
-    if (!('value' in output))
-      throw usage('sensitive-output', `The output ${settings.name} is sensitive. Add --show-sensitive.`);
-    return { json: output.value, text: typeof output.value === 'string' ? output.value : JSON.stringify(output.value) };
+    const found = await outputsOf(call, call.args[0]);
+    if (call.settings.name !== undefined)
+      return { json: found, text: typeof found === 'string' ? found : JSON.stringify(found) };
+    const line = ([name, output]: [string, Outputs[string]]): string =>
+      printable(`${name} = ${'value' in output ? JSON.stringify(output.value) : '<sensitive>'}`);
+    return {
+      json: found,
+      text:
+        Object.entries(found as Outputs)
+          .map(line)
+          .join('\n') || undefined,
+    };
   },
 };
-
-/** What is on record about a plan. */
-async function details(plan: StoredPlan): Promise<object> {
-  const { engine, workspace, commit, recipients, parts } = plan.manifest;
-  const attempt = lastRealTry(plan.entry);
-  const result = `result-${attempt}-${outcomeOf(plan.entry, attempt)}`;
-  const records = {
-    approval: await plan.note('approved'),
-    discard: await plan.note('discarded'),
-    rejection: await plan.note('rejected'),
-    claim: await plan.note(`claim-${attempt}`),
-    result: plan.entry.records.has(result) ? await readRecord(plan.store, plan.entry, result, resultSchema) : undefined,
-  };
-  const sizes = Object.fromEntries(Object.entries(parts).map(([name, { size }]) => [name, size]));
-  return { ...listingOf(plan), engine, workspace, commit, recipients, sizes, ...records };
-}
 
 async function* defused(text: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const render = byLine((line) => `${defuseCommands(line)}\n`);

@@ -1,5 +1,9 @@
-import { usage } from '../../base/errors.ts';
+import { abandonOnAbort } from '../../base/async.ts';
+import { BatonError } from '../../base/errors.ts';
+import { collect } from '../../base/files.ts';
+import { decodeText } from '../../base/text.ts';
 import type { Mapping } from '../../integrations/kubernetes/render/field.ts';
+import type { Run } from '../../runtime/run.ts';
 import { KEY_OPTIONS, STORE_OPTIONS } from '../../settings/options/general.ts';
 import { keysOf } from '../../settings/options.ts';
 import type { Command, Reply } from '../command.ts';
@@ -16,11 +20,13 @@ const renderCommand: Command = {
     'tfbaton k8s render network.yaml --phase apply --plan "$REF"',
     'tfbaton k8s render network.yaml --phase drift --schedule "0 6 * * *"',
   ],
-  async run({ args: [file], settings }) {
-    const { readObjects } = await import('../../integrations/kubernetes/render/documents.ts');
+  async run({ run, args: [file = ''], settings }) {
+    const { parseObjects, readObjects } = await import('../../integrations/kubernetes/render/documents.ts');
     const { checkRequest, render } = await import('../../integrations/kubernetes/render/render.ts');
     checkRequest(settings);
-    return manifestsReply(render(await readObjects(file as string), settings));
+    const objects =
+      file === '-' ? parseObjects(await readStandardInput(run), 'stdin', run.log) : readObjects(run, file);
+    return manifestsReply(render(objects, settings, run.log));
   },
 };
 
@@ -34,16 +40,21 @@ const argocdCommand: Command = {
   examples: ['ARGOCD_ENV_MODE=export ARGOCD_ENV_STACK=shop tfbaton k8s argocd --store s3://plans/infra'],
   async run(call) {
     const { readApplication } = await import('../../integrations/argocd/application.ts');
-    const application = readApplication(process.env);
+    const application = readApplication(call.run.env);
     if (application.mode === 'drive') {
       const { drive } = await import('../../integrations/argocd/drive.ts');
-      return manifestsReply(await drive(application));
+      return manifestsReply(drive(call.run, application));
     }
-    if (!call.settings.store) throw usage('no-store', "Export mode needs TFBATON_STORE in the sidecar's environment.");
+    if (!call.settings.store)
+      throw new BatonError('no-store', "Export mode needs TFBATON_STORE in the sidecar's environment.");
     const { stack, skipUnsupported, allowEmpty } = application;
     return exportCommand.run({ ...call, settings: { ...call.settings, stack, skipUnsupported, allowEmpty } });
   },
 };
+
+async function readStandardInput(run: Run): Promise<string> {
+  return decodeText(await abandonOnAbort(run.stop, () => collect(process.stdin)));
+}
 
 async function manifestsReply(items: Mapping[]): Promise<Reply> {
   const { printManifests } = await import('../../integrations/kubernetes/render/manifest.ts');

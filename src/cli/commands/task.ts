@@ -1,7 +1,6 @@
+import { APPLYING, ENCRYPTION, GUARDS, HOOKS, INITIALISING, PLANNING, STORE } from '../../library/option-groups.ts';
 import { resultOf } from '../../operations/results.ts';
 import type { Command } from '../command.ts';
-import { log } from '../terminal/terminal.ts';
-import { APPLYING, ENCRYPTION, GUARDS, HOOKS, INITIALISING, PLANNING, STORE } from './groups.ts';
 
 const taskCommand: Command = {
   name: 'task',
@@ -20,12 +19,12 @@ const taskCommand: Command = {
   // The config file is in the task's module, wherever the pod starts.
   ignoresConfig: true,
   examples: ['tfbaton task', 'TFBATON_STORE=s3://plans/infra tfbaton task'],
-  async run({ settings }) {
+  async run({ run, settings, terminal }) {
     // With --json, standard output holds the result and nothing else.
-    if (!settings.json) log.useStandardOutput();
+    if (!settings.json) terminal.useStandardOutput();
     const { runTask } = await import('../../integrations/terraform-operator/task.ts');
-    const stored = await runTask(settings);
-    return { json: { task: process.env.TFO_TASK, ...(stored && resultOf(stored)) }, ref: stored?.ref };
+    const stored = await runTask(run, settings, terminal);
+    return { json: { task: run.env.TFO_TASK, ...(stored && resultOf(stored)) }, ref: stored?.ref };
   },
 };
 

@@ -1,17 +1,16 @@
 import { toArray } from '../../base/async.ts';
-import { EXIT } from '../../base/errors.ts';
+import { EXIT } from '../../base/error-codes.ts';
 import { table } from '../../base/text.ts';
 import { formatSize, plural } from '../../base/units.ts';
-import { stackName } from '../../operations/stack-name.ts';
-import { holdsPlan, listEntries, listStacks } from '../../repository/entries.ts';
+import { openRepository, stackNameOf } from '../../library/open.ts';
+import { ENCRYPTION, HOOKS, READING, STORE } from '../../library/option-groups.ts';
+import { listEntries, listStacks } from '../../repository/entries.ts';
 import { checkStackName } from '../../repository/layout.ts';
 import { parseRef, resolveRef } from '../../repository/refs.ts';
+import type { Repository } from '../../repository/repository.ts';
+import { holdsPlan } from '../../repository/status.ts';
 import type { Finding } from '../../repository/verify.ts';
-import { openStore } from '../../store/open.ts';
-import type { Store } from '../../store/store.ts';
-import type { Call, Command } from '../command.ts';
-import { log } from '../terminal/terminal.ts';
-import { ENCRYPTION, HOOKS, READING, STORE } from './groups.ts';
+import type { Command, CommandCall } from '../command.ts';
 
 export const verifyCommand: Command = {
   name: 'verify',
@@ -20,16 +19,17 @@ export const verifyCommand: Command = {
   options: READING,
   examples: ['tfbaton verify', 'tfbaton verify network/latest'],
   async run(call) {
-    const store = await openStore(call.settings);
-    const findings = (await toArray(findingsFor(store, call))).filter((finding) => finding !== undefined);
-    if (findings.length === 0) log.warn(`Found no plan to check in ${store.url}`);
+    const { log } = call.run;
+    const repository = await openRepository(call);
+    const findings = (await toArray(findingsFor(repository, call))).filter((finding) => finding !== undefined);
+    if (findings.length === 0) log.warn(`Found no plan to check in ${repository.store.url}`);
     const faults = findings.filter(({ ok }) => !ok);
     const lines = findings.map(({ ref, ok, problem }) =>
       ok ? `ok       ${ref}` : `damaged  ${ref}\n         ${problem}`,
     );
     const closing = `${findings.length} checked, ${faults.length} damaged`;
     const error = faults.length > 0 ? { code: 'damaged', message: `${closing}. ${faults[0]?.problem}` } : undefined;
-    if (error) log.error(error.message, { code: error.code });
+    if (error) log.error({ code: error.code }, error.message);
     return {
       json: { ok: !error, checked: findings.length, findings, error },
       text: [...lines, closing].join('\n'),
@@ -44,14 +44,15 @@ export const pruneCommand: Command = {
   summary: 'Remove old plans, abandoned uploads and unused providers',
   options: { Retention: ['keep', 'olderThan', 'abandonedAfter', 'dryRun'], ...READING },
   examples: ['tfbaton prune --keep 20 --older-than 30d --dry-run', 'tfbaton prune network --keep 5'],
-  async run({ args, settings }) {
+  async run(call) {
+    const { args, settings } = call;
     const stack = args[0] ?? settings.stack;
     if (settings.keep === undefined && settings.olderThan === undefined) {
-      log.info('With neither --keep nor --older-than, every plan is kept');
+      call.run.log.info('With neither --keep nor --older-than, every plan is kept');
     }
     const { prune } = await import('../../repository/prune.ts');
     const report = await prune(
-      await openStore(settings),
+      await openRepository(call),
       stack === undefined ? stack : checkStackName(stack),
       settings,
     );
@@ -73,12 +74,13 @@ export const doctorCommand: Command = {
   summary: 'Check the engine, the folders and every store operation',
   options: { Engine: ['engine'], ...STORE, ...HOOKS, ...ENCRYPTION },
   examples: ['tfbaton doctor --store s3://plans/infra'],
-  async run({ settings, dir }) {
+  async run({ run, settings, dir }) {
+    const { log } = run;
     const { diagnose } = await import('../../operations/doctor.ts');
-    const checks = await diagnose(settings, dir);
+    const checks = await diagnose(run, dir, settings);
     const fault = checks.find(({ ok }) => !ok);
     const error = fault && { code: 'check-failed', message: `The check "${fault.name}" failed. ${fault.detail}` };
-    if (error) log.error(error.message, { code: error.code });
+    if (error) log.error({ code: error.code }, error.message);
     return {
       json: { ok: !fault, checks, error },
       text: table(checks.map(({ ok, name, detail }) => [ok ? 'ok' : 'FAILED', name, detail])),
@@ -87,21 +89,23 @@ export const doctorCommand: Command = {
   },
 };
 
-async function* findingsFor(store: Store, { args: [ref], settings, dir }: Call): AsyncGenerator<Finding | undefined> {
+async function* findingsFor(repository: Repository, call: CommandCall): AsyncGenerator<Finding | undefined> {
+  const { settings } = call;
+  const [ref] = call.args;
   const { verifyPlan, verifyProviders } = await import('../../repository/verify.ts');
   if (ref !== undefined) {
     yield verifyPlan(
-      store,
+      repository,
       await resolveRef(
-        store,
-        parseRef(ref, () => stackName(dir, settings)),
+        repository,
+        parseRef(ref, () => stackNameOf(call)),
       ),
     );
     return;
   }
-  for (const stack of settings.stack ? [checkStackName(settings.stack)] : await listStacks(store)) {
-    for await (const entry of listEntries(store, stack, { pageSize: 1000 }))
-      if (holdsPlan(entry)) yield verifyPlan(store, entry);
+  for (const stack of settings.stack ? [checkStackName(settings.stack)] : await listStacks(repository)) {
+    for await (const entry of listEntries(repository, stack, { pageSize: 1000 }))
+      if (holdsPlan(entry)) yield verifyPlan(repository, entry);
   }
-  if (!settings.stack) yield* verifyProviders(store);
+  if (!settings.stack) yield* verifyProviders(repository);
 }

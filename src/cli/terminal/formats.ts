@@ -1,13 +1,14 @@
+import type { Render } from '../../base/lines.ts';
 import { byLine } from '../../base/lines.ts';
-import type { Render } from './sink.ts';
-
-export type Level = 'debug' | 'info' | 'warn' | 'error';
-export type Source = 'engine' | 'hook' | 'git';
-export type Facts = Record<string, string | number | boolean | undefined>;
+import { defuseCommands, defuseWithEscapes } from '../../base/workflow-commands.ts';
+import type { Level, OutputSource } from '../../runtime/events.ts';
+import type { LogRecord } from '../../runtime/logger.ts';
+import { createLogger } from '../../runtime/logger.ts';
 
 export interface Format {
-  message(level: Level, text: string, facts: Facts): string;
-  child(source: Source): Render;
+  /** `line` is the record as pino wrote it. */
+  message(record: LogRecord, line: string): string;
+  child(source: OutputSource, stack: string | undefined): Render;
   /** Opens a foldable section, or closes it when there is no title. */
   section(title?: string): string;
 }
@@ -21,26 +22,22 @@ const LABELS: Record<Level, [label: string, colour: number]> = {
 
 export function textFormat(colour: boolean): Format {
   return {
-    message(level, text) {
+    message({ level, message }) {
       const [label, code] = LABELS[level];
-      return `${colour ? `\x1b[${code}m${label}\x1b[0m` : label} ${text}\n`;
+      return `${colour ? `\x1b[${code}m${label}\x1b[0m` : label} ${message}\n`;
     },
     child: () => (bytes) => bytes ?? '',
     section: () => '',
   };
 }
 
-/** Breaks up whatever the GitHub Actions runner would read as a workflow command. */
-export function defuseCommands(text: string): string {
-  return text.replace(/(^|[\r\n])((?:[^\S\r\n]|\u0085)*):(?=:)/g, '$1$2\\:').replaceAll('##[', '##\\[');
-}
-
 export function githubFormat(colour: boolean): Format {
   const plain = textFormat(colour);
   const data = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent);
   return {
-    message(level, text, facts) {
-      if (level === 'debug' || level === 'info') return defuseCommands(plain.message(level, text, facts));
+    message(record, line) {
+      const { level, message: text } = record;
+      if (level === 'debug' || level === 'info') return defuseCommands(plain.message(record, line));
       return `::${level === 'warn' ? 'warning' : 'error'} title=tfbaton::${data(defuseCommands(text))}\n`;
     },
     child: (source) =>
@@ -50,21 +47,16 @@ export function githubFormat(colour: boolean): Format {
   };
 }
 
-export async function jsonFormat(): Promise<Format> {
-  const { pino } = await import('pino');
-  let line = '';
-  const capture = (text: string): void => {
-    line = text;
-  };
-  const logger = pino({ level: 'debug', base: undefined }, { write: capture });
-  const message = (level: Level, text: string, facts: Facts): string => {
-    logger[level](facts, text);
-    // GitHub Actions finds its older command syntax anywhere in a line.
-    return line.replaceAll('##[', '##\\u005b');
-  };
+export function jsonFormat(): Format {
+  let written = '';
+  const logger = createLogger((line) => (written = line));
   return {
-    message,
-    child: (source) => byLine((text, partial) => message('info', text, partial ? { source, partial } : { source })),
+    message: (_record, line) => defuseWithEscapes(line),
+    child: (source, stack) =>
+      byLine((text, partial) => {
+        logger.info({ stack, source, partial: partial ? true : undefined }, text);
+        return defuseWithEscapes(written);
+      }),
     section: () => '',
   };
 }

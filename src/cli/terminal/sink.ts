@@ -1,8 +1,7 @@
-import { readSync, writeSync } from 'node:fs';
-import { within } from '../../base/async.ts';
-
-/** Turns a child's bytes into log output. It is called with undefined at the end. */
-export type Render = (bytes: Buffer | undefined) => Buffer | string;
+import { writeSync } from 'node:fs';
+import { nextTurn, within } from '../../base/async.ts';
+import { readRange } from '../../base/files.ts';
+import type { Render } from '../../base/lines.ts';
 
 /** A stretch of a spool file that is yet to be shown. */
 export interface Span {
@@ -20,7 +19,6 @@ type Item = Span | (() => Buffer | string);
  */
 export class Sink {
   private readonly queue: Item[] = [];
-  private readonly buffer = Buffer.allocUnsafeSlow(1 << 16);
   private pumping: Promise<void> | undefined;
   private writes = 0;
   private closed = false;
@@ -69,13 +67,11 @@ export class Sink {
   }
 
   private async writeSpan({ fd, from, to, render }: Span): Promise<void> {
-    for (let at = from; at < to && !(this.closed && this.copy === undefined); ) {
-      const length = readSync(fd, this.buffer, 0, Math.min(this.buffer.length, to - at), at);
-      if (length === 0) return;
-      at += length;
-      await this.write(render(this.buffer.subarray(0, length)));
+    for (const piece of readRange(fd, from, to)) {
+      if (this.closed && this.copy === undefined) return;
+      await this.write(render(piece));
       // Writes to files and terminals complete at once; signals and uploads need their turn.
-      await new Promise(setImmediate);
+      await nextTurn();
     }
   }
 

@@ -1,22 +1,21 @@
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
+import type { Render } from '../../base/lines.ts';
 import { formatSize } from '../../base/units.ts';
-import { type Facts, type Format, githubFormat, jsonFormat, type Level, type Source, textFormat } from './formats.ts';
+import { onGitHubActions } from '../../integrations/github.ts';
+import { FileFollower } from '../../runtime/child-output.ts';
+import type { EventTypes, Level, RunEvent } from '../../runtime/events.ts';
+import { parseLogLine } from '../../runtime/logger.ts';
+import { type Format, githubFormat, jsonFormat, textFormat } from './formats.ts';
 import { Sink } from './sink.ts';
 
-const LEVELS: Level[] = ['debug', 'info', 'warn', 'error'];
-const POLL_MS = 25;
 const PROGRESS_DELAY_MS = 500;
 const STALL_MS = 10_000;
 const CLEAR_LINE = '\r\x1b[K';
 
-export interface LogOptions {
+export interface TerminalOptions {
   logFormat: 'text' | 'json';
   logLevel: Level;
   color?: boolean;
-}
-
-export function onGitHubActions(): boolean {
-  return process.env.GITHUB_ACTIONS === 'true';
 }
 
 export function wantsColour(stream: NodeJS.WriteStream, choice: boolean | undefined): boolean {
@@ -31,9 +30,9 @@ function stopBlocking(stream: NodeJS.WriteStream & { fd: number }): void {
 }
 
 /** Standard error: our messages, the output of children, and progress, in the order they happened. */
-class Log {
+export class Terminal {
   private sink = new Sink(process.stderr);
-  private readonly followers = new Set<() => void>();
+  private readonly outputs = new Map<string, { follower: FileFollower; render: Render }>();
   private format: Format = textFormat(false);
   private level: Level = 'info';
   private interactive = false;
@@ -43,28 +42,24 @@ class Log {
   /** An apply has started or a stop was requested, so no reader may hold up the exit. */
   isImpatient = false;
 
-  async configure({ logFormat, logLevel, color }: LogOptions): Promise<void> {
+  configure({ logFormat, logLevel, color }: TerminalOptions): void {
     this.level = logLevel;
     this.colour = logFormat === 'text' && wantsColour(process.stderr, color);
     this.interactive = logFormat === 'text' && process.stderr.isTTY === true && process.env.TERM !== 'dumb';
-    if (logFormat === 'json') this.format = await jsonFormat();
-    else this.format = onGitHubActions() ? githubFormat(this.colour) : textFormat(this.colour);
+    if (logFormat === 'json') this.format = jsonFormat();
+    else this.format = onGitHubActions(process.env) ? githubFormat(this.colour) : textFormat(this.colour);
   }
 
-  debug(text: string, facts: Facts = {}): void {
-    this.message('debug', text, facts);
-  }
-
-  info(text: string, facts: Facts = {}): void {
-    this.message('info', text, facts);
-  }
-
-  warn(text: string, facts: Facts = {}): void {
-    this.message('warn', text, facts);
-  }
-
-  error(text: string, facts: Facts = {}): void {
-    this.message('error', text, facts);
+  handle(event: RunEvent): void {
+    if (event.type === 'log') {
+      const record = parseLogLine(event.line, this.level);
+      if (record) this.print(this.format.message(record, event.line));
+    } else if (event.type === 'section-started') this.print(this.format.section(event.title));
+    else if (event.type === 'section-ended') this.print(this.format.section());
+    else if (event.type === 'output-started') this.follow(event.file, this.format.child(event.source, event.stack));
+    else if (event.type === 'output-ended') this.endFollowing(event.file);
+    else if (event.type === 'progress') this.showProgress(event);
+    else if (event.type === 'applying') this.abandonStalledReader();
   }
 
   /** For a command whose result is its log. Call it before anything is logged. */
@@ -77,59 +72,6 @@ class Log {
     this.sink.copy = openSync(file, 'a', 0o660);
   }
 
-  async section<T>(title: string, work: () => Promise<T>): Promise<T> {
-    this.emit(this.format.section(title));
-    try {
-      return await work();
-    } finally {
-      this.emit(this.format.section());
-    }
-  }
-
-  /** Shows what a child appends to a file, until the returned function is called. The file may then be deleted. */
-  follow(file: string, source: Source): () => void {
-    const fd = openSync(file, 'r');
-    const render = this.format.child(source);
-    let shown = 0;
-    const poll = (): void => {
-      const { size } = fstatSync(fd);
-      if (size <= shown) return;
-      this.clearProgress();
-      this.sink.push({ fd, from: shown, to: size, render });
-      shown = size;
-    };
-    const timer = setInterval(poll, POLL_MS).unref();
-    this.followers.add(poll);
-    return () => {
-      if (!this.followers.delete(poll)) return;
-      clearInterval(timer);
-      poll();
-      this.sink.push(() => {
-        closeSync(fd);
-        return render(undefined);
-      });
-    };
-  }
-
-  /** Counts bytes towards the progress line, which a terminal shows once transfers have lasted half a second. */
-  transfer(verb: string): { add(bytes: number): void; end(): void } {
-    if (this.transfers.active === 0) this.transfers = { active: 0, bytes: 0, shownAt: Date.now() + PROGRESS_DELAY_MS };
-    const { transfers } = this;
-    transfers.active++;
-    return {
-      add: (bytes) => {
-        transfers.bytes += bytes;
-        if (!this.interactive || !this.sink.idle || !this.sink.atLineStart || Date.now() < transfers.shownAt) return;
-        transfers.shownAt = Date.now() + 100;
-        this.progressShown = true;
-        this.sink.push(() => `${CLEAR_LINE}${verb} ${formatSize(transfers.bytes)}\r`);
-      },
-      end: () => {
-        if (--transfers.active === 0) this.clearProgress();
-      },
-    };
-  }
-
   /** From now on, a reader that takes nothing for ten seconds no longer holds up the exit. */
   abandonStalledReader(): void {
     this.isImpatient = true;
@@ -137,17 +79,47 @@ class Log {
   }
 
   flush(): Promise<void> {
-    for (const poll of this.followers) poll();
+    for (const { follower } of this.outputs.values()) follower.poll();
     return this.sink.flush(STALL_MS, () => this.isImpatient);
   }
 
-  private message(level: Level, text: string, facts: Facts): void {
-    if (LEVELS.indexOf(level) >= LEVELS.indexOf(this.level)) this.emit(this.format.message(level, text, facts));
+  private follow(file: string, render: Render): void {
+    const follower = new FileFollower(file, (fd, from, to) => {
+      this.clearProgress();
+      this.sink.push({ fd, from, to, render });
+    });
+    this.outputs.set(file, { follower, render });
   }
 
-  private emit(line: string): void {
+  private endFollowing(file: string): void {
+    const output = this.outputs.get(file);
+    if (!output) return;
+    this.outputs.delete(file);
+    output.follower.end();
+    this.sink.push(() => {
+      closeSync(output.follower.fd);
+      return output.render(undefined);
+    });
+  }
+
+  /** A terminal shows one line for all transfers, once they have lasted half a second. */
+  private showProgress({ direction, step, bytes }: EventTypes['progress']): void {
+    if (this.transfers.active === 0) this.transfers = { active: 0, bytes: 0, shownAt: Date.now() + PROGRESS_DELAY_MS };
+    const { transfers, sink } = this;
+    transfers.bytes += bytes;
+    if (step === 'started') transfers.active++;
+    else if (step === 'done') {
+      if (--transfers.active === 0) this.clearProgress();
+    } else if (this.interactive && sink.idle && sink.atLineStart && Date.now() >= transfers.shownAt) {
+      transfers.shownAt = Date.now() + 100;
+      this.progressShown = true;
+      sink.push(() => `${CLEAR_LINE}${direction === 'stored' ? 'Stored' : 'Fetched'} ${formatSize(transfers.bytes)}\r`);
+    }
+  }
+
+  private print(line: string): void {
     if (line === '') return;
-    for (const poll of this.followers) poll();
+    for (const { follower } of this.outputs.values()) follower.poll();
     this.clearProgress();
     this.sink.push(() => (this.sink.atLineStart ? line : `\n${line}`));
   }
@@ -157,5 +129,3 @@ class Log {
     this.progressShown = false;
   }
 }
-
-export const log = new Log();

@@ -1,6 +1,6 @@
-import { usage } from '../../base/errors.ts';
+import { BatonError } from '../../base/errors.ts';
 import { closest, printable } from '../../base/text.ts';
-import type { Environment } from '../../runtime/environment.ts';
+import type { Environment } from '../../base/variables.ts';
 import { boolean, duration, type Kind, oneOf, text } from '../../settings/option.ts';
 
 /** What an Application's `plugin.env` may say. The store, its credentials and its secrets are the sidecar's to give. */
@@ -30,7 +30,7 @@ export interface Export {
 
 /** Reads what Argo CD tells a plugin about the application. */
 export function readApplication(env: Environment): Drive | Export {
-  const given = <T>(name: string, kind: Kind<T>): T | undefined => {
+  const given = <T>(name: string, kind: Kind<T, unknown>): T | undefined => {
     const typed = env[PREFIX + name]?.trim();
     const value = typed ? kind.parse(typed, '.') : undefined;
     if (typed && value === undefined) throw fault(`${name} is invalid. It takes ${kind.expects}.`);
@@ -47,7 +47,7 @@ export function readApplication(env: Environment): Drive | Export {
   }
   const { ARGOCD_APP_REVISION: revision = '', ARGOCD_APP_SOURCE_REPO_URL: url } = env;
   if (!url || !/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(revision)) {
-    throw usage(
+    throw new BatonError(
       'invalid-application',
       'ARGOCD_APP_SOURCE_REPO_URL and ARGOCD_APP_REVISION do not name a git repository and a commit. This command is ' +
         'for Argo CD to run, for an application whose source is git. Elsewhere, use "tfbaton k8s render".',
@@ -76,10 +76,13 @@ function checkNames(env: Environment, mode: keyof typeof VARIABLES): void {
     throw fault(`${printable(stray)} is unknown in ${mode} mode. ${advice}`);
   }
   if (!['', 'null', '[]'].includes(env.ARGOCD_APP_PARAMETERS ?? '')) {
-    throw usage('invalid-application', 'The plugin takes no plugin.parameters. Give its settings in plugin.env.');
+    throw new BatonError(
+      'invalid-application',
+      'The plugin takes no plugin.parameters. Give its settings in plugin.env.',
+    );
   }
 }
 
 function fault(problem: string): Error {
-  return usage('invalid-application', `In the Application's plugin.env, ${problem}`);
+  return new BatonError('invalid-application', `In the Application's plugin.env, ${problem}`);
 }

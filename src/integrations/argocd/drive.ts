@@ -1,6 +1,9 @@
-import { usage } from '../../base/errors.ts';
+import { resolve } from 'node:path';
+import { BatonError } from '../../base/errors.ts';
 import { isWithin, realPath } from '../../base/files.ts';
 import { printable } from '../../base/text.ts';
+import type { Run } from '../../runtime/run.ts';
+import { isSameRepository } from '../../workspace/git-url.ts';
 import { readObjects } from '../kubernetes/render/documents.ts';
 import type { Field, Mapping } from '../kubernetes/render/field.ts';
 import type { Manifest } from '../kubernetes/render/manifest.ts';
@@ -24,12 +27,15 @@ const HOOK = { 'argocd.argoproj.io/hook': 'Sync', 'argocd.argoproj.io/hook-delet
 const KEPT = { 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' };
 
 /** The file's other documents as they are, then each resource's claims, hooks and revision. */
-export async function drive(application: Drive): Promise<Mapping[]> {
+export function drive(run: Run, application: Drive): Mapping[] {
   const { file, namespace } = application;
-  if (!isWithin(realPath('.'), realPath(file))) {
-    throw usage('invalid-application', `${printable(file)} is outside the application's folder. Correct FILE.`);
+  if (!isWithin(run.cwd, realPath(resolve(run.cwd, file)))) {
+    throw new BatonError(
+      'invalid-application',
+      `${printable(file)} is outside the application's folder. Correct FILE.`,
+    );
   }
-  const objects = await readObjects(file);
+  const objects = readObjects(run, file);
   const others = objects.filter((object) => !isResource(object) && !isRepository(object));
   return [
     ...others.map((object) => object.value as Mapping),
@@ -76,22 +82,16 @@ function pinnedSource(resource: Resource, objects: readonly Field[], { url, revi
   const repository = findRepository(resource, objects);
   if (!repository) {
     if (!holdsCredentials(url)) return { url, ref: revision };
-    throw usage(
+    throw new BatonError(
       'invalid-application',
       "The application's repoURL holds credentials. Add a GitRepository with secretRef.",
     );
   }
   const spec = repository.get('spec');
-  if (identity(spec.get('url').text()) === identity(url)) return readSource(repository, resource, revision);
+  if (isSameRepository(spec.get('url').text(), url)) return readSource(repository, resource, revision);
   const commit = spec.get('ref').get('commit');
   if (commit.optionalText()) return readSource(repository, resource, undefined);
   throw commit.fault("is missing. This is not the application's repository, so only a commit can pin it.");
-}
-
-/** The same for a repository's HTTPS and SSH addresses. */
-function identity(url: string): string {
-  const address = url.includes('://') ? url.replace(/^\w+:\/\/([^/]*?)(:\d+)?\//, '$1/') : url.replace(/:\/?/, '/');
-  return address.replace(/^[^/]*@|(\.git)?\/*$/g, '').toLowerCase();
 }
 
 function waveOf({ metadata }: Resource): number {

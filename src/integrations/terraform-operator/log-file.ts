@@ -8,10 +8,10 @@ const ORDER = 'setup preinit init postinit preplan plan postplan preapply apply 
 const UNORDERED = 10;
 
 /** Where the operator's tools look for this pod's log. */
-export function logFileOf({ task, generationPath }: Pod): string {
+export function logFileOf({ env, task, generationPath }: Pod): string {
   mkdirSync(generationPath, { recursive: true });
   const rerun = rerunNumber(task, readdirSync(generationPath));
-  return join(generationPath, `${task}.${rerun}.${process.env.POD_UID || randomUUID()}.out`);
+  return join(generationPath, `${task}.${rerun}.${env.POD_UID || randomUUID()}.out`);
 }
 
 /** The tasks of one pass through the workflow share a number, which they work out from each other's logs. */

@@ -1,12 +1,15 @@
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { usage } from '../../base/errors.ts';
+import { join, resolve } from 'node:path';
+import { BatonError } from '../../base/errors.ts';
 import { realPath, statIfPresent } from '../../base/files.ts';
 import { sha256 } from '../../base/hash.ts';
+import type { Environment } from '../../base/variables.ts';
 import { LONGEST_STACK_NAME } from '../../repository/layout.ts';
+import type { Run } from '../../runtime/run.ts';
 
 /** What terraform-operator tells a task's pod. */
 export interface Pod {
+  env: Readonly<Environment>;
   task: string;
   /** The volume that all of a resource's pods share. It is also their home. */
   root: string;
@@ -15,21 +18,23 @@ export interface Pod {
   module: string;
 }
 
-export function required(name: string): string {
-  const value = process.env[name];
+export function requiredVariable(env: Readonly<Environment>, name: string): string {
+  const value = env[name];
   if (value) return value;
-  throw usage(
+  throw new BatonError(
     'not-a-task-pod',
     `${name} is not set. "tfbaton task" runs in the task pods of terraform-operator, which sets it. ` +
       'Elsewhere, use plan and apply.',
   );
 }
 
-export function readPod(): Pod {
-  const task = required('TFO_TASK');
-  if (!/^[\w-]+$/.test(task)) throw usage('unknown-task', 'TFO_TASK is invalid. It takes a name such as plan.');
-  const path = (name: string): string => realPath(required(name));
+export function readPod({ env, cwd }: Run): Pod {
+  const task = requiredVariable(env, 'TFO_TASK');
+  if (!/^[\w-]+$/.test(task))
+    throw new BatonError('unknown-task', 'TFO_TASK is invalid. It takes a name such as plan.');
+  const path = (name: string): string => realPath(resolve(cwd, requiredVariable(env, name)));
   return {
+    env,
     task,
     root: path('TFO_ROOT_PATH'),
     generationPath: path('TFO_GENERATION_PATH'),
@@ -38,8 +43,8 @@ export function readPod(): Pod {
 }
 
 /** One name for all generations of the resource, although each has a folder of its own. */
-export function defaultStack(): string {
-  const name = `${required('TFO_NAMESPACE')}/${required('TFO_RESOURCE')}`;
+export function defaultStack({ env }: Pod): string {
+  const name = `${requiredVariable(env, 'TFO_NAMESPACE')}/${requiredVariable(env, 'TFO_RESOURCE')}`;
   if (name.length <= LONGEST_STACK_NAME) return name;
   return `${name.slice(0, LONGEST_STACK_NAME - 9)}-${sha256(name).slice(0, 8)}`;
 }

@@ -6,10 +6,10 @@ import { defaultStack, defaultStore, type Pod, variableFiles } from './pod.ts';
 export async function taskSettings(pod: Pod, { given, config }: Settings): Promise<Settings & { stack: string }> {
   const configFile = await loadConfig(pod.module, config);
   const own = resolveSettings(given, configFile);
-  const stack = own.stack ?? defaultStack();
+  const stack = own.stack ?? defaultStack(pod);
   const defaults: Layer = { stack, store: own.store ?? defaultStore(pod), varFile: variableFiles(pod) };
   // That setting asks for a volume that does not grow with each generation.
-  const cleansUp = process.env.TFO_CLEANUP_DISK === 'true' && own.store === undefined;
+  const cleansUp = pod.env.TFO_CLEANUP_DISK === 'true' && own.store === undefined;
   if (cleansUp && own.keep === undefined && own.olderThan === undefined) defaults.keep = 1;
   // The apply task also follows a plan with no changes.
   const demands: Layer = { skipEmpty: false };

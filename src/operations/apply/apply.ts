@@ -1,171 +1,124 @@
-import { allFinished } from '../../base/async.ts';
-import { BatonError, EXIT, failed, messageOf, toBatonError } from '../../base/errors.ts';
-import { readPieces } from '../../base/files.ts';
+import { EXIT } from '../../base/error-codes.ts';
+import { hasCode, toBatonError, withContext } from '../../base/errors.ts';
 import { formatDuration } from '../../base/units.ts';
-import { log } from '../../cli/terminal/terminal.ts';
 import { applyArguments, withoutVariableFlags } from '../../engine/arguments.ts';
-import type { Ending } from '../../engine/engine.ts';
-import { withoutColours } from '../../engine/plan-file.ts';
-import { appliedValues, outputsFile, stateJsonFile } from '../../integrations/kubernetes/export/state-reader.ts';
-import { AlreadyApplied, checkClaimable, recovery, releaseClaim, takeClaim } from '../../repository/claim.ts';
-import type { Outcome } from '../../repository/entries.ts';
+import { checkClaimable, releaseClaim, takeClaim } from '../../repository/claim.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { describeExit } from '../../runtime/spawn.ts';
-import { stop } from '../../runtime/stop.ts';
-import type { Context } from '../stack.ts';
-import { ErroredState, mayHaveLostState, type Whereabouts } from './errored-state.ts';
-import { type Prepared, prepareApply } from './prepare.ts';
-import { Recorder } from './recorder.ts';
+import type { Run } from '../../runtime/run.ts';
+import { stopError } from '../../runtime/run.ts';
+import type { Applied } from '../result-types.ts';
+import type { Stack } from '../stack.ts';
+import { admit } from './admit.ts';
+import { ErroredState } from './errored-state.ts';
+import { failureOf } from './failure.ts';
+import { probeEngine } from './matching-engine.ts';
+import type { ApplyOptions } from './options.ts';
+import type { Prepared } from './prepare.ts';
+import { prepare } from './prepare.ts';
+import type { Claimed, Execution } from './record.ts';
+import { record } from './record.ts';
+import { restore } from './restore.ts';
 
-export interface Applied {
-  /** An earlier run had applied the plan, and this one did nothing. */
-  alreadyApplied: boolean;
-  /** False when the store did not take all of the result. */
-  recorded: boolean;
-}
-
-/** Prepare, claim, apply, record, hooks. */
-export async function apply(plan: StoredPlan, context: Context): Promise<Applied> {
-  const { settings, hooks, store } = context;
-  hooks.tell({
-    STACK: plan.manifest.stack,
-    STORE: store.url,
-    REF: plan.ref,
-    HAS_CHANGES: String(plan.manifest.hasChanges),
+/** Applies a stored plan once: admit, restore, prepare, claim, execute, record. */
+export async function apply(run: Run, plan: StoredPlan, stack: Stack, options: ApplyOptions): Promise<Applied> {
+  const { ref, manifest, repository } = plan;
+  stack.hooks.setFacts({
+    STACK: manifest.stack,
+    STORE: repository.store.url,
+    REF: ref,
+    HAS_CHANGES: String(manifest.hasChanges),
   });
   try {
-    await checkClaimable(plan, settings.retry);
-    const prepared = await prepareApply(plan, context).catch((error) => unlessOvertaken(plan, error));
-    const erroredState = await ErroredState.watch(prepared.engine);
-    if (settings.allowUnsafeClaim) {
-      // Such a store would let our claim overwrite another, so the last look comes as late as it can.
-      await plan.reload();
-      await checkClaimable(plan, settings.retry);
+    const claimed = plan.status === 'applied' ? undefined : await prepareAndClaim(run, plan, stack, options);
+    if (!claimed) {
+      run.log.info({ ref }, `${ref} is already applied, so there is nothing to do`);
+      run.emit({ type: 'applied', ref, alreadyApplied: true });
+      return { alreadyApplied: true, recorded: true };
     }
-    stop.check();
-    // A claim that is abandoned half-way could never be settled, so from here a signal cancels no store call.
-    stop.finish();
-    const attempt = await takeClaim(plan, settings.retry);
-    return await applyClaimed(plan, attempt, prepared, erroredState, context);
+    const execution = await execute(run, claimed);
+    const recorded = await record(claimed, execution);
+    plan.entry = claimed.plan.entry;
+    if (recorded.outcome !== 'applied') throw await failureOf(run, claimed, execution, recorded);
+
+    const { durationMs } = execution;
+    run.log.info({ ref, durationMs }, `Applied ${ref} in ${formatDuration(durationMs)}`);
+    if (recorded.lost.includes('result'))
+      run.log.warn('The apply succeeded, but the store will go on listing the plan as applying.');
+    stack.hooks.setFacts({ OUTPUTS_FILE: recorded.outputsFile });
+    await stack.hooks.runPhase('post-apply').catch((error) => {
+      throw withContext(error, { note: ' The plan itself was applied.' });
+    });
+    run.emit({ type: 'applied', ref, alreadyApplied: false });
+    return { alreadyApplied: false, recorded: recorded.lost.length === 0 };
   } catch (error) {
-    if (!(error instanceof AlreadyApplied)) throw Object.assign(toBatonError(error), { ref: plan.ref });
-    log.info(`${plan.ref} is already applied, so there is nothing to do`, { ref: plan.ref });
-    return { alreadyApplied: true, recorded: true };
+    throw withContext(error, { ref });
+  }
+}
+
+/** The steps that change no infrastructure. Gives undefined if another runner has applied the plan meanwhile. */
+async function prepareAndClaim(
+  run: Run,
+  plan: StoredPlan,
+  stack: Stack,
+  options: ApplyOptions,
+): Promise<Claimed | undefined> {
+  await checkClaimable(plan, options.retry);
+  const probe = probeEngine(run, plan, stack, options);
+  try {
+    const summary = await admit(plan, stack, options);
+    const restored = await restore(run, plan, stack, options);
+    const prepared = await prepare(run, plan, stack, { ...restored, summary, probe }, options);
+    return await claim(run, plan, prepared);
+  } catch (error) {
+    const reason = await reasonIfOvertaken(run, plan, error);
+    if (hasCode(reason, 'plan-applied')) return undefined;
+    throw reason;
+  } finally {
+    // Even after a refusal, no process of ours may outlive the run.
+    await probe;
+  }
+}
+
+async function claim(run: Run, plan: StoredPlan, prepared: Prepared): Promise<Claimed> {
+  const { retry, allowUnsafeClaim } = prepared.options;
+  const erroredState = await ErroredState.watch(prepared.engine);
+  if (allowUnsafeClaim) {
+    // Such a store would let our claim overwrite another, so the last look comes as late as it can.
+    await plan.reload();
+    await checkClaimable(plan, retry);
+  }
+  run.stop.throwIfAborted();
+  // From here on, a request to stop reaches the engine but cancels no store call: a claim must get its result.
+  const finishing = plan.withRun(run.finishing());
+  return { ...prepared, plan: finishing, erroredState, tryNumber: await takeClaim(finishing, retry) };
+}
+
+async function execute(
+  run: Run,
+  { plan, tryNumber, engine, planFile, variables, options }: Claimed,
+): Promise<Execution> {
+  const args = applyArguments(options, variables, planFile, withoutVariableFlags(options.engineArgs), run.colour);
+  const startedAt = new Date();
+  try {
+    run.stop.throwIfAborted();
+    run.log.info({ ref: plan.ref }, `Applying ${plan.ref}`);
+    run.emit({ type: 'applying', ref: plan.ref });
+    const ending = await engine.execute(args, { output: 'merged' });
+    return { ending, startedAt, durationMs: Date.now() - startedAt.getTime() };
+  } catch (error) {
+    await releaseClaim(plan, tryNumber);
+    throw error === run.stop.reason
+      ? stopError(run, 'The apply did not start, and the plan can still be applied.')
+      : error;
   }
 }
 
 /** A runner that has lost the race can trip over the winner's work. Having lost is then the true reason. */
-async function unlessOvertaken(plan: StoredPlan, error: unknown): Promise<never> {
-  const { exitCode } = toBatonError(error);
-  if (error instanceof AlreadyApplied || exitCode === EXIT.unavailable || stop.signal) throw error;
+async function reasonIfOvertaken(run: Run, plan: StoredPlan, error: unknown): Promise<unknown> {
+  const { code, exitCode } = toBatonError(error);
+  if (code === 'plan-applied' || code === 'plan-claimed' || exitCode === EXIT.unavailable || run.stop.aborted)
+    return error;
   await plan.reload().catch(() => undefined);
-  if (['applying', 'applied', 'pruned'].includes(plan.status)) await checkClaimable(plan, false);
-  throw error;
-}
-
-async function applyClaimed(
-  plan: StoredPlan,
-  attempt: number,
-  prepared: Prepared,
-  erroredState: ErroredState,
-  { hooks, engineArgs }: Context,
-): Promise<Applied> {
-  const { engine, planFile, variables, settings } = prepared;
-  const args = applyArguments(settings, variables, planFile, withoutVariableFlags(engineArgs), log.colour);
-  const startedAt = new Date();
-  let ending: Ending;
-  try {
-    if (stop.signal) throw stop.error('The apply did not start, and the plan can still be applied.');
-    log.info(`Applying ${plan.ref}`, { ref: plan.ref });
-    log.abandonStalledReader();
-    ending = await engine.run(args, { merged: true });
-  } catch (error) {
-    await releaseClaim(plan, attempt);
-    throw error;
-  }
-  const durationMs = Date.now() - startedAt.getTime();
-
-  const recorder = new Recorder(plan, attempt, settings);
-  const lostState = await erroredState.find(ending);
-  const rescued = lostState === 'file' && (await rescue(erroredState.file, recorder));
-  const outcome = lostState ? 'state-lost' : outcomeOf(ending);
-  const stateUnsure = outcome !== 'applied' && mayHaveLostState(ending);
-  // The log and the outputs hold values. Where the state is lost, though, the log may be its only copy.
-  const keepsValues = !plan.manifest.valuesWithheld || settings.encryptTo.length > 0;
-  const keepsLog = keepsValues || lostState === 'log';
-  const [, , outputs] = await allFinished([
-    recorder.result({
-      outcome,
-      startedAt: startedAt.toISOString(),
-      durationMs,
-      exitCode: ending.code ?? undefined,
-      stateUnsure,
-    }),
-    keepsLog && recorder.attach('apply-log', () => withoutColours(readPieces(ending.output))),
-    outcome === 'applied' ? recordValues(prepared, recorder, keepsValues) : undefined,
-  ]);
-
-  if (lostState) throw stateLost(plan, rescued ? 'store' : lostState, erroredState.file, (await engine.version()).name);
-  const next = stateUnsure
-    ? 'It may not have saved its state. Check what was changed, then plan again.'
-    : 'Plan again, or use --retry if it changed nothing.';
-  if (outcome === 'interrupted') throw stop.error(`The apply of ${plan.ref} was interrupted. ${next}`);
-  if (outcome === 'failed')
-    throw failed('engine-failed', `The engine's apply ${describeExit(ending)}; its output above says why. ${next}`);
-
-  log.info(`Applied ${plan.ref} in ${formatDuration(durationMs)}`, { ref: plan.ref, durationMs });
-  if (recorder.lost.includes('result'))
-    log.warn('The apply succeeded, but the store will go on listing the plan as applying.');
-  hooks.tell({ OUTPUTS_FILE: outputs });
-  await hooks.run('post-apply').catch((error) => {
-    throw Object.assign(error, { message: `${messageOf(error)} The plan itself was applied.` });
-  });
-  return { alreadyApplied: false, recorded: recorder.lost.length === 0 };
-}
-
-function outcomeOf(ending: Ending): Outcome {
-  if (ending.code === 0) return 'applied';
-  return ending.interrupts > 0 ? 'interrupted' : 'failed';
-}
-
-function rescue(file: string, recorder: Recorder): Promise<boolean> {
-  log.warn(`The backend refused the state. Its only copy is ${file}, which is being stored now.`);
-  return recorder.attach('errored-state', () => readPieces(file));
-}
-
-/** Reads the outputs, and what `k8s export` needs, from the new state. Returns the file of outputs. */
-async function recordValues(prepared: Prepared, recorder: Recorder, keepsValues: boolean): Promise<string | undefined> {
-  const unread =
-    (what: string) =>
-    (error: unknown): undefined => {
-      log.error(`The apply succeeded, but its ${what} could not be read from the state. ${messageOf(error)}`);
-      recorder.lost.push(what);
-      return undefined;
-    };
-  const [outputs, state] = await allFinished([
-    outputsFile(prepared).catch(unread('outputs')),
-    keepsValues && prepared.summary.hasKubernetes ? stateJsonFile(prepared).catch(unread('applied-values')) : undefined,
-  ]);
-  await allFinished([
-    keepsValues && outputs && recorder.attach('outputs', () => readPieces(outputs)),
-    state && recorder.attach('applied-values', () => appliedValues(state)),
-  ]);
-  return outputs;
-}
-
-function stateLost({ ref }: StoredPlan, where: Whereabouts | 'store', file: string, engine: string): BatonError {
-  const advice = {
-    store: `The state is in the store. ${recovery(ref, engine)}`,
-    file:
-      `The store did not take it either, so its ONLY copy is ${file}. Copy that file away before this machine goes, ` +
-      `then run "${engine} state push" with it in the stack's folder.`,
-    log:
-      'The engine could not write errored.tfstate either, and printed the state. Copy it from the output above or ' +
-      `from "tfbaton get ${ref} apply-log", then run "${engine} state push" with it.`,
-  }[where];
-  return new BatonError(
-    EXIT.stateLost,
-    'state-lost',
-    `${ref} was applied, but the backend refused the state. ${advice}`,
-  );
+  if (!['applying', 'applied', 'pruned'].includes(plan.status)) return error;
+  return checkClaimable(plan, false).catch((refusal) => refusal);
 }

@@ -1,15 +1,15 @@
 import { constants, mkdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hasAccess, readPieces, statIfPresent, streamIncludes, writeWhole } from '../../base/files.ts';
-import { log } from '../../cli/terminal/terminal.ts';
-import type { Ending, Engine } from '../../engine/engine.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
 import { dataDirOf } from '../../engine/stack-files.ts';
-import { scratchHasRoom } from '../../runtime/scratch.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { Ending } from '../../runtime/run-process.ts';
 import { OWN_FOLDER } from '../../workspace/rules.ts';
 
 /** Where the engine put a state that the backend refused: in `errored.tfstate`, or failing that in its output. */
-export type Whereabouts = 'file' | 'log';
+export type LostStateLocation = 'file' | 'log';
 
 /** Watches for `errored.tfstate`, which the engine writes when the backend refuses the state. */
 export class ErroredState {
@@ -19,7 +19,7 @@ export class ErroredState {
   ) {}
 
   /** Call it just before the engine starts. An older file may be the only copy of a state, so it is kept aside. */
-  static async watch({ dir, env }: Engine): Promise<ErroredState> {
+  static async watch({ run: { log }, dir, env }: Engine): Promise<ErroredState> {
     const file = join(dir, 'errored.tfstate');
     const before = statIfPresent(file);
     if (before) {
@@ -34,7 +34,7 @@ export class ErroredState {
     return new ErroredState(file, before);
   }
 
-  async find({ code, output }: Ending): Promise<Whereabouts | undefined> {
+  async find({ code, output }: Ending): Promise<LostStateLocation | undefined> {
     if (code === 0) return undefined;
     const reports = (error: string): Promise<boolean> =>
       streamIncludes(withoutColours(readPieces(output)), `Error: ${error}`);
@@ -47,9 +47,9 @@ export class ErroredState {
 }
 
 /** Whether a failed engine may have changed things without saving its state. It would then apply the same plan again. */
-export function mayHaveLostState({ code, signal, interrupts }: Ending): boolean {
+export function mayHaveLostState(run: Run, { code, signal, stopRequests }: Ending): boolean {
   // An orderly failure is exit 1. SIGINT kills the engine only before it has set itself up.
   const orderly = code === 1 || signal === 'SIGINT';
   // With no room for its output, a report of a lost state would have gone unseen.
-  return !orderly || interrupts > 1 || !scratchHasRoom();
+  return !orderly || stopRequests > 1 || !run.scratch.hasRoom();
 }

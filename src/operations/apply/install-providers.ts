@@ -1,26 +1,28 @@
 import { lstatSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { BatonError, errnoOf, failed, isDamage } from '../../base/errors.ts';
-import { isWithin, lstatIfPresent, randomId, realPath, statIfPresent } from '../../base/files.ts';
-import { log } from '../../cli/terminal/terminal.ts';
+import { BatonError, errnoOf, hasCode, isDamage } from '../../base/errors.ts';
+import { filesIn, isWithin, lstatIfPresent, randomId, realPath, statIfPresent } from '../../base/files.ts';
 import { argumentsFromEnvironment, flagValues } from '../../engine/arguments.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { type LockedProvider, lockedProviders, packagePath } from '../../engine/lock-file.ts';
-import { dataDirOf, filesIn, LOCK_FILE, readJsonIfValid } from '../../engine/stack-files.ts';
+import { dataDirOf, LOCK_FILE, readJsonIfValid } from '../../engine/stack-files.ts';
 import { DESCRIPTOR, packagePrefix, unpackProvider } from '../../repository/provider-packages.ts';
-import { stop } from '../../runtime/stop.ts';
-import type { Store } from '../../store/store.ts';
+import type { Repository } from '../../repository/repository.ts';
 import { STAGING_PREFIX } from '../../workspace/rules.ts';
 
 /** Installs the locked providers that the stack lacks: from the store where the plan put them there, else as usual. */
-export async function installProviders(engine: Engine, store: Store, shared: readonly string[] = []): Promise<void> {
+export async function installProviders(
+  engine: Engine,
+  repository: Repository,
+  shared: readonly string[] = [],
+): Promise<void> {
   const locked = lockedProviders(engine.dir);
   if (locked.length === 0) return;
   const { platform } = await engine.version();
   const installer = new Installer(engine, platform);
   try {
     const stored = installer.lacking(locked).filter((provider) => shared.includes(packagePrefix(provider, platform)));
-    if (stored.length > 0) await installer.fromStore(store, stored);
+    if (stored.length > 0) await installer.fromStore(repository, stored);
     const rest = installer.lacking(locked);
     if (rest.length > 0) await installer.fromUsualSources(rest);
   } finally {
@@ -48,21 +50,25 @@ class Installer {
     return providers.filter((provider) => filesIn(this.folderIn(this.dataDir, provider)).length === 0);
   }
 
-  async fromStore(store: Store, providers: LockedProvider[]): Promise<void> {
+  async fromStore(repository: Repository, providers: LockedProvider[]): Promise<void> {
+    const { run, store, signal } = repository;
+    const { log } = run;
     const mirror = join(this.work, 'mirror');
-    const attempt = async (some: LockedProvider[], step: (prefix: string) => Promise<void>): Promise<boolean> => {
+    const succeeds = async (some: LockedProvider[], step: (prefix: string) => Promise<void>): Promise<boolean> => {
       const prefix = packagePrefix(some[0] as LockedProvider, this.platform);
       try {
         await step(prefix);
         return true;
       } catch (error) {
-        stop.check();
+        signal.throwIfAborted();
         if (!(error instanceof BatonError)) throw error;
         if (some.length > 1) return false;
         log.warn(`The stored provider ${some[0]?.address} is unusable, so it is installed instead. ${error.message}`);
         // Without its descriptor, the next plan uploads the package afresh.
         if (error.code === 'engine-failed' || (isDamage(error) && error.code !== 'newer-format')) {
-          await store.delete(prefix + DESCRIPTOR).catch(() => log.warn(`Could not remove ${prefix} from the store.`));
+          await store
+            .delete(prefix + DESCRIPTOR, signal)
+            .catch(() => log.warn(`Could not remove ${prefix} from the store.`));
         }
         return false;
       }
@@ -70,29 +76,30 @@ class Installer {
     const unpacked: LockedProvider[] = [];
     for (const provider of providers) {
       const folder = join(mirror, packagePath(provider, this.platform));
-      if (await attempt([provider], (prefix) => unpackProvider(store, prefix, folder))) unpacked.push(provider);
+      if (await succeeds([provider], (prefix) => unpackProvider(repository, prefix, folder))) unpacked.push(provider);
     }
     // A plugin cache would get a link into our mirror, which is about to be removed.
-    const verify = (some: LockedProvider[]): Promise<boolean> => attempt(some, () => this.init(some, [mirror], true));
+    const verify = (some: LockedProvider[]): Promise<boolean> => succeeds(some, () => this.init(some, [mirror], true));
     if (unpacked.length > 0 && !(await verify(unpacked)) && unpacked.length > 1) {
       for (const provider of unpacked) await verify([provider]);
     }
   }
 
   async fromUsualSources(providers: LockedProvider[]): Promise<void> {
-    const { dir, env } = this.engine;
+    const { run, dir, env } = this.engine;
     const flagged = flagValues(argumentsFromEnvironment(env, 'init'), 'plugin-dir').map(({ value }) => value);
     const remembered = readJsonIfValid<string[]>(join(this.dataDir, 'plugin_path')) ?? [];
     const folders = (flagged.length > 0 ? flagged : remembered)
       .map((folder) => resolve(dir, folder))
       .filter(statIfPresent);
-    log.info(`Installing ${providers.map(({ address, version }) => `${address} ${version}`).join(', ')}`);
+    run.log.info(`Installing ${providers.map(({ address, version }) => `${address} ${version}`).join(', ')}`);
     await this.init(providers, folders, false).catch((error) => {
-      if (!(error instanceof BatonError) || error.code !== 'engine-failed') throw error;
-      throw failed(
+      if (!hasCode(error, 'engine-failed')) throw error;
+      throw new BatonError(
         'engine-failed',
         "The engine could not install the plan's providers; its output above says why. The plan can still be applied. " +
           'To apply with no registry or mirror, plan with --providers store.',
+        { cause: error },
       );
     });
   }

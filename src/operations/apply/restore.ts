@@ -1,16 +1,19 @@
 import { isAbsolute, join, relative, resolve } from 'node:path';
-import { refused, usage } from '../../base/errors.ts';
-import { isWithin, realPath, statIfPresent, streamIncludes } from '../../base/files.ts';
+import { allFinished, awaitedLater } from '../../base/async.ts';
+import { BatonError } from '../../base/errors.ts';
+import { filesIn, isWithin, realPath, statIfPresent, streamIncludes, writePieces } from '../../base/files.ts';
 import { globMatcher } from '../../base/glob.ts';
 import { bulleted } from '../../base/text.ts';
-import { log } from '../../cli/terminal/terminal.ts';
-import { filesIn, hasConfiguration, requireConfiguration } from '../../engine/stack-files.ts';
+import { hasConfiguration, requireConfiguration } from '../../engine/stack-files.ts';
+import { checkClaimable } from '../../repository/claim.ts';
 import type { Origin } from '../../repository/schema.ts';
 import type { PartName, StoredPlan } from '../../repository/stored-plan.ts';
+import type { Run } from '../../runtime/run.ts';
 import { Restoration } from '../../workspace/restore.ts';
 import { OWN_FOLDER } from '../../workspace/rules.ts';
 import { isCheckout } from '../../workspace/source/checkout.ts';
-import type { Context } from '../stack.ts';
+import type { Stack } from '../stack.ts';
+import type { ApplyOptions } from './options.ts';
 
 export interface Place {
   root: string;
@@ -19,32 +22,54 @@ export interface Place {
   dataDir: string | undefined;
 }
 
-/**
- * Brings the plan's workspace into place. Nothing can be seen there until `beforePublishing` has resolved, which is
- * the caller's chance to finish its own checks.
- */
-export async function restore(
+export interface Restored {
+  place: Place;
+  planFile: string;
+}
+
+/** Fetches and verifies the plan, and brings its workspace into place. No file shows there before all is verified. */
+export async function restore(run: Run, plan: StoredPlan, stack: Stack, options: ApplyOptions): Promise<Restored> {
+  const planFile = run.scratch.file('tfplan');
+  const fetching = awaitedLater(
+    allFinished([writePieces(planFile, plan.read('plan')), plan.verify(['plan', 'summary', 'workspace', 'data-dir'])]),
+  );
+  const beforePublishing = async (): Promise<void> => {
+    await fetching;
+    // If another runner has won by now, the files in this place may be its own.
+    await plan.reload();
+    await checkClaimable(plan, options.retry);
+  };
+  try {
+    return { planFile, place: await restoreWorkspace(run, plan, stack, options, beforePublishing) };
+  } finally {
+    await Promise.allSettled([fetching]);
+  }
+}
+
+async function restoreWorkspace(
+  { log }: Run,
   plan: StoredPlan,
-  context: Context,
-  beforePublishing: () => Promise<unknown>,
+  stack: Stack,
+  options: ApplyOptions,
+  beforePublishing: () => Promise<void>,
 ): Promise<Place> {
-  const { settings, hooks } = context;
+  const { hooks } = stack;
   const { origin } = plan.manifest;
   if (!origin) {
-    const dir = settings.workdir ?? context.dir;
+    const dir = options.workdir ?? stack.dir;
     await beforePublishing();
     requireConfiguration(dir);
     return { root: dir, dir, dataDir: hooks.env.TF_DATA_DIR };
   }
-  const place = placeOf(origin, settings.workdir);
+  const place = placeOf(origin, options.workdir);
   const inPlace = hasConfiguration(place.dir);
   if (place.root !== origin.root) await checkRelocation(plan, origin, place.root);
   // A checkout that tfbaton fetched lasts no longer than a workspace that it restored.
-  if ((!inPlace || isCheckout(place.root)) && !settings.allowLocalState) checkLocalState(origin, place);
+  if ((!inPlace || isCheckout(place.root)) && !options.allowLocalState) checkLocalState(origin, place);
 
   const dataDir = resolve(place.dir, place.dataDir ?? '.terraform');
   const isAllowed = globMatcher(
-    settings.allowChanged.map((glob) => glob.replace(/^\.\/|\/$/g, '')),
+    options.allowChanged.map((glob) => glob.replace(/^\.\/|\/$/g, '')),
     '/',
   );
   // The workspace is selected through TF_WORKSPACE, so the user's own selection can stay.
@@ -82,31 +107,37 @@ function placeOf(origin: Origin, workdir: string | undefined): Place {
 
 async function checkRelocation(plan: StoredPlan, origin: Origin, workdir: string): Promise<void> {
   if (statIfPresent(workdir)?.isDirectory() === false || filesIn(workdir).some((name) => name !== 'lost+found')) {
-    throw usage('workdir-not-empty', `--workdir ${workdir} is not an empty folder. Name one that is, or a new one.`);
+    throw new BatonError(
+      'workdir-not-empty',
+      `--workdir ${workdir} is not an empty folder. Name one that is, or a new one.`,
+    );
   }
   const advice = `Apply without --workdir, at ${origin.root}.`;
   if (!plan.has('json'))
-    throw refused('path-bound', `This plan's values are withheld, so they cannot be checked for its path. ${advice}`);
+    throw new BatonError(
+      'path-bound',
+      `This plan's values are withheld, so they cannot be checked for its path. ${advice}`,
+    );
   // As Go writes JSON, and not as the start of a longer name.
   const escaped = JSON.stringify(origin.root)
     .slice(1, -1)
     .replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
   if (await streamIncludes(plan.read('json'), escaped, (next) => !/[\w.-]/.test(String.fromCharCode(next)))) {
-    throw refused(
+    throw new BatonError(
       'path-bound',
       `The plan's values hold the path ${origin.root}, so it would fail half-way elsewhere. ${advice}`,
     );
   }
   const { localState = '' } = origin;
   if (!isAbsolute(localState) && !isWithin(origin.root, resolve(origin.root, origin.dir, localState))) {
-    throw refused('path-bound', `The local state ${localState} is relative to the stack's folder. ${advice}`);
+    throw new BatonError('path-bound', `The local state ${localState} is relative to the stack's folder. ${advice}`);
   }
 }
 
 function checkLocalState({ localState }: Origin, { root, dir }: Place): void {
   const state = localState && resolve(dir, localState);
   if (!state || !isWithin(root, state) || statIfPresent(state)) return;
-  throw refused(
+  throw new BatonError(
     'local-state',
     `This stack keeps local state, in ${state}. That is inside the restored workspace, and would be lost with it. ` +
       'Configure a backend, or a local one with a path outside the workspace, and plan again. If this folder does ' +

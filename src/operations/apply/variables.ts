@@ -1,14 +1,13 @@
 import { writeFileSync } from 'node:fs';
-import { refused } from '../../base/errors.ts';
+import { BatonError } from '../../base/errors.ts';
 import { type Bytes, readPieces } from '../../base/files.ts';
 import { each, fields, JsonReader } from '../../base/json-reader.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { allNames, assignedName, suppliedVariables, variableFlags } from '../../engine/variables.ts';
 import { supports } from '../../engine/versions.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { scratchFile } from '../../runtime/scratch.ts';
-import { givenVariables, showJson } from '../plan/engine-plan.ts';
-import type { StackContext } from '../stack.ts';
+import type { VariableOptions } from '../variables.ts';
+import { givenVariables } from '../variables.ts';
 
 /**
  * The variable flags for the engine's apply. Ephemeral variables must be given again. For all others the planned value
@@ -19,27 +18,28 @@ export async function applyVariables(
   plan: StoredPlan,
   planFile: string,
   engine: Engine,
-  context: StackContext,
+  options: VariableOptions,
 ): Promise<string[]> {
   const { env, dir } = engine;
   const version = await engine.version();
-  const given = givenVariables(context, engine.dir);
+  const given = givenVariables(engine, options);
   const { declared = [], ephemeral = [], set = [] } = plan.manifest.origin?.variables ?? {};
   const supplied = allNames(suppliedVariables(dir, env, variableFlags(given, env, 'apply')));
 
   const missing = ephemeral.filter((name) => set.includes(name) && !supplied.has(name));
   if (missing.length > 0) {
-    throw refused(
+    throw new BatonError(
       'ephemeral-missing',
       `Ephemeral variables are not stored, and this plan needs ${missing.join(', ')} again. Give each with --var, ` +
         '--var-file or TF_VAR_<name>.',
+      { variables: missing },
     );
   }
   // Only an encrypted plan is shown here. That also proves its passphrase before the claim is taken.
-  const shown = plan.manifest.valuesWithheld ? await showJson(engine, planFile, given) : undefined;
+  const shown = plan.manifest.valuesWithheld ? await engine.readAsJson('show', given, [planFile]) : undefined;
   if (!supports(version, 'variablesOnApply')) {
     // Older OpenTofu still needs its encryption variables, and takes them only from the environment.
-    for (const assignment of context.settings.var)
+    for (const assignment of options.variables.flatMap((source) => source.var ?? []))
       env[`TF_VAR_${assignedName(assignment)}`] = assignment.slice(assignment.indexOf('=') + 1);
     return [];
   }
@@ -54,7 +54,7 @@ export async function applyVariables(
   const pinned = stored.filter((name) => contested.has(name) || (version.name === 'tofu' && set.includes(name)));
   if (pinned.length === 0) return flags;
   const values = await plannedValues(shown ? readPieces(shown) : plan.read('json'));
-  const file = scratchFile('planned.tfvars.json');
+  const file = engine.run.scratch.file('planned.tfvars.json');
   const members = pinned
     .filter((name) => values.has(name))
     .map((name) => `${JSON.stringify(name)}:${values.get(name)}`);

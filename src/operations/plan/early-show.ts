@@ -1,6 +1,7 @@
 import { awaitedLater } from '../../base/async.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { isWholeZip } from '../../engine/plan-file.ts';
+import type { Host } from '../../runtime/host.ts';
 
 /** `show` takes about a hundred times the plan file's size, and starts the providers again. */
 const MEMORY_PER_BYTE = 150;
@@ -14,6 +15,7 @@ export class EarlyShow {
   private started: { stamp: string; json: Promise<string> } | undefined;
 
   constructor(
+    private readonly host: Pick<Host, 'availableMemory'>,
     private readonly planFile: string,
     private readonly show: () => Promise<string>,
   ) {}
@@ -21,7 +23,7 @@ export class EarlyShow {
   startIfReady(): void {
     const size = this.started ? 0 : (statIfPresent(this.planFile)?.size ?? 0);
     if (!isWholeZip(this.planFile, size)) return;
-    if (process.availableMemory() < MEMORY_FOR_PROVIDERS + MEMORY_PER_BYTE * size) return;
+    if (this.host.availableMemory() < MEMORY_FOR_PROVIDERS + MEMORY_PER_BYTE * size) return;
     this.started = { stamp: this.stamp(), json: awaitedLater(this.show()) };
   }
 

@@ -1,14 +1,15 @@
-import { failed } from '../../base/errors.ts';
+import { EXIT } from '../../base/error-codes.ts';
+import { BatonError } from '../../base/errors.ts';
 import { readPieces, statIfPresent } from '../../base/files.ts';
 import { JsonSyntaxError } from '../../base/json-reader.ts';
-import { log } from '../../cli/terminal/terminal.ts';
+import type { Scope } from '../../engine/arguments.ts';
 import { planArguments } from '../../engine/arguments.ts';
-import { type Engine, requireSuccess } from '../../engine/engine.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
-import { variableArguments, variableFlags } from '../../engine/variables.ts';
-import { supports } from '../../engine/versions.ts';
-import { scratchFile } from '../../runtime/scratch.ts';
-import type { StackContext } from '../stack.ts';
+import { variableArguments } from '../../engine/variables.ts';
+import type { Values } from '../../settings/options.ts';
+import type { VariableOptions } from '../variables.ts';
+import { planVariables } from '../variables.ts';
 import { EarlyShow } from './early-show.ts';
 
 const POLL_MS = 20;
@@ -23,28 +24,26 @@ export interface EnginePlan {
   json(): Promise<string>;
 }
 
-/** Every `-var` and `-var-file` that the engine's plan gets, from whatever source. */
-export function planVariables({ settings, dir, hooks, engineArgs }: StackContext): string[] {
-  return variableFlags([...variableArguments(settings, dir), ...engineArgs], hooks.env, 'plan');
-}
+export type EnginePlanOptions = Scope & VariableOptions & Pick<Values, 'lockTimeout' | 'skipEmpty'>;
 
-/** The variable flags of tfbaton's own command line and settings, less the files that do not exist. */
-export function givenVariables({ settings, engineArgs }: StackContext, dir: string): string[] {
-  return [...variableArguments(settings, dir, { existingOnly: true }), ...variableFlags(engineArgs, {}, '')];
-}
-
-export async function runPlan(engine: Engine, context: StackContext): Promise<EnginePlan> {
-  const { settings, dir, engineArgs } = context;
-  const file = scratchFile('tfplan');
-  const args = planArguments(settings, variableArguments(settings, dir), file, engineArgs, log.colour);
-  const show = new EarlyShow(file, () => showJson(engine, file, planVariables(context)));
+export async function runPlan(engine: Engine, options: EnginePlanOptions): Promise<EnginePlan> {
+  const { run } = engine;
+  const file = run.scratch.file('tfplan');
+  const args = planArguments(
+    options,
+    variableArguments(options.variables, engine.folders),
+    file,
+    options.engineArgs,
+    run.colour,
+  );
+  const show = new EarlyShow(run.host, file, () => engine.readAsJson('show', planVariables(engine, options), [file]));
   // With --skip-empty, the JSON may never be needed.
-  const watch = settings.skipEmpty ? undefined : setInterval(() => show.startIfReady(), POLL_MS);
+  const watch = options.skipEmpty ? undefined : setInterval(() => show.startIfReady(), POLL_MS);
   try {
-    const ending = await engine.run(args).finally(() => clearInterval(watch));
-    requireSuccess('plan', ending, [0, 2]);
+    const ending = await engine.execute(args).finally(() => clearInterval(watch));
+    engine.requireSuccess('plan', ending, [0, 2]);
     if (!statIfPresent(file)?.size) {
-      throw failed(
+      throw new BatonError(
         'plan-not-saved',
         'The engine saved no plan file, so there is nothing to hand over. With a remote backend, use local execution.',
       );
@@ -56,22 +55,17 @@ export async function runPlan(engine: Engine, context: StackContext): Promise<En
   }
 }
 
-/** Returns the file that holds the plan's JSON. */
-export async function showJson(engine: Engine, planFile: string, variables: string[]): Promise<string> {
-  return engine.capture(['show', '-json', ...(await readVariables(engine, variables)), planFile]);
-}
-
-/** The variable flags for a command that only reads, if this engine takes any there. */
-export async function readVariables(engine: Engine, variables: string[]): Promise<string[]> {
-  return supports(await engine.version(), 'variablesOnReads') ? variables : [];
-}
-
 export async function factsOfJson(file: string): Promise<PlanFacts> {
   const facts = await readPlanFacts(readPieces(file)).catch((error) => {
     if (!(error instanceof JsonSyntaxError)) throw error;
     const advice = 'Check the space in TMPDIR, and that no wrapper around the engine adds to its output.';
-    throw failed('invalid-plan-json', `The engine's "show -json" gave no usable plan: ${error.message}. ${advice}`);
+    throw new BatonError(
+      'invalid-plan-json',
+      `The engine's "show -json" gave no usable plan: ${error.message}. ${advice}`,
+      { exitCode: EXIT.failed, cause: error },
+    );
   });
-  if (facts.errored) throw failed('engine-failed', 'The engine marked its plan as failed. Its output above says why.');
+  if (facts.errored)
+    throw new BatonError('engine-failed', 'The engine marked its plan as failed. Its output above says why.');
   return facts;
 }

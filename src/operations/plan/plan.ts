@@ -1,91 +1,114 @@
-import { allFinished, awaitedLater } from '../../base/async.ts';
+import { allFinished, awaitedLater, nextTurn } from '../../base/async.ts';
 import { readPieces } from '../../base/files.ts';
-import { log } from '../../cli/terminal/terminal.ts';
 import { checkExtraArguments } from '../../engine/arguments.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
-import { Attempt, type Description } from '../../repository/draft.ts';
+import type { Description } from '../../repository/draft.ts';
+import { Draft } from '../../repository/draft.ts';
 import { shareProviders } from '../../repository/provider-packages.ts';
+import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { countChanges, encodeSummary, hasChanges, type Summary } from '../../review/summary.ts';
-import { findWorkTree } from '../../workspace/git.ts';
+import { encodeSummary } from '../../repository/stored-plan.ts';
+import type { Guards } from '../../review/guards.ts';
+import type { Summary } from '../../review/summary.ts';
+import { countChanges, hasChanges, noChanges } from '../../review/summary.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { Values } from '../../settings/options.ts';
+import { findWorkTree, headCommit } from '../../workspace/git.ts';
+import type { InitOptions } from '../init.ts';
 import { checkStack, init } from '../init.ts';
-import type { Context } from '../stack.ts';
-import { factsOfJson, planVariables, runPlan } from './engine-plan.ts';
+import type { Stack } from '../stack.ts';
+import type { EnginePlanOptions } from './engine-plan.ts';
+import { factsOfJson, runPlan } from './engine-plan.ts';
+import type { HandOverOptions } from './hand-over.ts';
 import { measureWorkspace, prepareHandOver, storeWorkspace } from './hand-over.ts';
+import type { SecrecyOptions } from './secrecy.ts';
 import { secrecyOf } from './secrecy.ts';
-import { judge, warnOfLostState } from './verdict.ts';
+import { recordVerdict, warnOfLostState } from './verdict.ts';
 
-/**
- * Init, plan, show, store, hooks. Gives undefined when `--skip-empty` finds nothing to store.
- * With `readBack`, this process can open an encrypted plan afterwards, by a key that the manifest does not list.
- */
+export interface PlanOptions
+  extends InitOptions,
+    EnginePlanOptions,
+    HandOverOptions,
+    SecrecyOptions,
+    Guards,
+    Pick<Values, 'providers'> {
+  /** Lets this run open the plan afterwards even if it is encrypted, by a key that the manifest does not list. */
+  readBack?: boolean;
+}
+
+/** Init, plan, show, store, hooks. Gives undefined when `skipEmpty` finds nothing to store. */
 export async function plan(
-  context: Context,
-  stack: string,
-  { readBack = false } = {},
+  run: Run,
+  repository: Repository,
+  stack: Stack,
+  options: PlanOptions,
 ): Promise<StoredPlan | undefined> {
-  const { settings, store, hooks, keyring } = context;
-  hooks.tell({ STACK: stack, STORE: store.url });
-  checkExtraArguments(context.engineArgs);
-  checkStack(context);
-  const ownKey = readBack && settings.encryptTo.length > 0 ? [await keyring.addThrowaway()] : [];
-  const attempt = await Attempt.begin(store, stack, [...settings.encryptTo, ...ownKey]);
-  warnOfLostState(attempt.history, context.dir);
+  const { hooks } = stack;
+  hooks.setFacts({ STORE: repository.store.url });
+  checkExtraArguments(options.engineArgs);
+  checkStack(run, stack, options);
+  const ownKey = options.readBack && options.encryptTo.length > 0 ? [await repository.keyring.addThrowaway()] : [];
+  const draft = await Draft.begin(repository, stack.name, [...options.encryptTo, ...ownKey]);
+  warnOfLostState(run, draft.history, stack.dir);
   try {
-    const made = await planAndUpload(context, attempt);
+    const made = await planAndUpload(repository, stack, draft, options);
     if (!made) {
-      await attempt.skip();
-      hooks.tell({ HAS_CHANGES: 'false' });
-      log.info('There are no changes, so no plan is stored');
+      await draft.skip();
+      hooks.setFacts({ HAS_CHANGES: 'false' });
+      run.log.info('There are no changes, so no plan is stored');
+      run.emit({ type: 'plan-skipped', changes: noChanges() });
       return undefined;
     }
-    const stored = await attempt.commit(made.description, keyring);
-    await judge(stored, made.summary, context);
+    const stored = await draft.commit(made.description);
+    await recordVerdict(stored, made.summary, hooks, options);
     return stored;
   } catch (error) {
-    await attempt.abort(error);
+    await draft.abort(error);
     throw error;
   }
 }
 
 async function planAndUpload(
-  context: Context,
-  attempt: Attempt,
+  repository: Repository,
+  stack: Stack,
+  draft: Draft,
+  options: PlanOptions,
 ): Promise<{ description: Description; summary: Summary } | undefined> {
-  const { settings, store, dir, hooks } = context;
-  const engine = await init(context, () => measureWorkspace(context));
-  await hooks.run('pre-plan');
+  const { run } = repository;
+  const { dir, hooks } = stack;
+  const engine = await init(run, stack, options, () => measureWorkspace(repository, stack, options));
+  await hooks.runPhase('pre-plan');
 
-  const { origin, layout, workspace } = prepareHandOver(context, planVariables(context));
-  const commit = findWorkTree(dir)?.commit;
-  const made = await runPlan(engine, context);
-  if (settings.skipEmpty && !made.hasChanges) return undefined;
+  const { origin, layout, workspace } = prepareHandOver(repository, stack, engine, options);
+  const tree = findWorkTree(dir);
+  const commit = tree && (await headCommit(run, tree));
+  const made = await runPlan(engine, options);
+  if (options.skipEmpty && !made.hasChanges) return undefined;
 
   const version = await engine.version();
-  const secrecy = secrecyOf(made.file, settings);
+  const secrecy = secrecyOf(made.file, options);
   const withheld = secrecy.valuesWithheld;
-  if (withheld) log.info('The engine encrypted the plan, so its JSON and text are not stored');
+  if (withheld) run.log.info('The engine encrypted the plan, so its JSON and text are not stored');
 
-  // The engine's `show` takes seconds, and everything else is uploaded in its shadow.
+  // The engine's `show` takes seconds, and everything else is uploaded meanwhile.
   const json = awaitedLater(made.json());
   const [summary, providers] = await allFinished([
     json.then(factsOfJson).then(async ({ summary }) => {
-      await attempt.add('summary', encodeSummary(summary));
+      await draft.add('summary', encodeSummary(summary));
       return summary;
     }),
-    settings.providers === 'store' ? shareProviders(store, dir, layout.dataDir, version.platform) : undefined,
-    withheld || json.then((file) => attempt.add('json', readPieces(file))),
-    withheld || attempt.add('text', log.colour ? withoutColours(readPieces(made.text)) : readPieces(made.text)),
-    attempt.add('plan', readPieces(made.file)),
-    // Its scan blocks, so it waits a turn for the others to start.
-    Promise.resolve().then(() => storeWorkspace(attempt, layout, context)),
+    options.providers === 'store' ? shareProviders(repository, dir, layout.dataDir, version.platform) : undefined,
+    withheld || json.then((file) => draft.add('json', readPieces(file))),
+    withheld || draft.add('text', run.colour ? withoutColours(readPieces(made.text)) : readPieces(made.text)),
+    draft.add('plan', readPieces(made.file)),
+    nextTurn().then(() => storeWorkspace(run, draft, layout, options)),
   ]);
-  hooks.tell({ PLAN_FILE: made.file, PLAN_JSON: await json });
+  hooks.setFacts({ PLAN_FILE: made.file, PLAN_JSON: await json });
 
   return {
     summary,
     description: {
-      engine: { ...version, path: settings.engine?.includes('/') ? settings.engine : undefined },
+      engine: { ...version, path: options.engine?.includes('/') ? options.engine : undefined },
       workspace,
       commit,
       origin,

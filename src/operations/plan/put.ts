@@ -1,73 +1,80 @@
 import { allFinished } from '../../base/async.ts';
-import { usage } from '../../base/errors.ts';
+import { BatonError } from '../../base/errors.ts';
 import { readPieces, statIfPresent, writePieces } from '../../base/files.ts';
 import { JsonSyntaxError } from '../../base/json-reader.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
-import { Attempt } from '../../repository/draft.ts';
+import { Draft } from '../../repository/draft.ts';
+import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { countChanges, encodeSummary, hasChanges } from '../../review/summary.ts';
-import { scratchFile } from '../../runtime/scratch.ts';
-import type { Context } from '../stack.ts';
+import { encodeSummary } from '../../repository/stored-plan.ts';
+import type { Guards } from '../../review/guards.ts';
+import { countChanges, hasChanges } from '../../review/summary.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { Values } from '../../settings/options.ts';
+import type { Stack } from '../stack.ts';
+import type { SecrecyOptions } from './secrecy.ts';
 import { secrecyOf } from './secrecy.ts';
-import { judge, warnOfLostState } from './verdict.ts';
+import { recordVerdict, warnOfLostState } from './verdict.ts';
+
+export type PutOptions = Guards & SecrecyOptions & Pick<Values, 'plan' | 'planJson' | 'workspace' | 'commit'>;
 
 /** Stores a plan that another tool made. It has no workspace, so it is applied in a checkout. */
-export async function put(context: Context, stack: string): Promise<StoredPlan> {
-  const { settings, store, hooks, keyring } = context;
-  const planFile = await inputFile(settings.plan, '--plan');
-  const jsonFile = await inputFile(settings.planJson, '--plan-json');
-  const secrecy = secrecyOf(planFile, settings);
-  const withheld = secrecy.valuesWithheld;
-  hooks.tell({ STACK: stack, STORE: store.url, PLAN_FILE: planFile, PLAN_JSON: jsonFile });
+export async function put(run: Run, repository: Repository, stack: Stack, options: PutOptions): Promise<StoredPlan> {
+  const planFile = await inputFile(run, options.plan, '--plan');
+  const jsonFile = await inputFile(run, options.planJson, '--plan-json');
+  const secrecy = secrecyOf(planFile, options);
+  stack.hooks.setFacts({ STORE: repository.store.url, PLAN_FILE: planFile, PLAN_JSON: jsonFile });
 
-  const attempt = await Attempt.begin(store, stack, settings.encryptTo);
-  warnOfLostState(attempt.history, context.dir);
+  const draft = await Draft.begin(repository, stack.name, options.encryptTo);
+  warnOfLostState(run, draft.history, stack.dir);
   try {
     const [{ summary, engineVersion }] = await allFinished([
-      factsOf(jsonFile, settings.planJson as string),
-      withheld || attempt.add('json', readPieces(jsonFile)),
-      attempt.add('plan', readPieces(planFile)),
+      factsOf(jsonFile, options.planJson as string),
+      secrecy.valuesWithheld || draft.add('json', readPieces(jsonFile)),
+      draft.add('plan', readPieces(planFile)),
     ]);
-    await attempt.add('summary', encodeSummary(summary));
-    const stored = await attempt.commit(
-      {
-        engine: { version: engineVersion },
-        workspace: settings.workspace,
-        commit: settings.commit?.toLowerCase(),
-        hasChanges: hasChanges(summary),
-        changes: countChanges(summary),
-        ...secrecy,
-      },
-      keyring,
-    );
-    await judge(stored, summary, context);
+    await draft.add('summary', encodeSummary(summary));
+    const stored = await draft.commit({
+      engine: { version: engineVersion },
+      workspace: options.workspace,
+      commit: options.commit?.toLowerCase(),
+      hasChanges: hasChanges(summary),
+      changes: countChanges(summary),
+      ...secrecy,
+    });
+    await recordVerdict(stored, summary, stack.hooks, options);
     return stored;
   } catch (error) {
-    await attempt.abort(error);
+    await draft.abort(error);
     throw error;
   }
 }
 
 /** A pipe, as from `<(tofu show -json plan)`, can be read only once, so it is copied first. */
-async function inputFile(path: string | undefined, flag: string): Promise<string> {
-  if (path === undefined) throw usage('missing-option', `put needs ${flag} FILE.`);
+async function inputFile(run: Run, path: string | undefined, flag: string): Promise<string> {
+  if (path === undefined) throw new BatonError('missing-option', `put needs ${flag} FILE.`);
   const found = statIfPresent(path);
-  if (!found || found.isDirectory()) throw usage('file-not-found', `${flag} names ${path}, which is not a file.`);
-  const file = found.isFile() ? path : scratchFile('input');
+  if (!found || found.isDirectory())
+    throw new BatonError('file-not-found', `${flag} names ${path}, which is not a file.`);
+  const file = found.isFile() ? path : run.scratch.file('input');
   if (file !== path) await writePieces(file, readPieces(path));
-  if (!statIfPresent(file)?.size) throw usage('invalid-plan', `${flag} names ${path}, which is empty. Plan again.`);
+  if (!statIfPresent(file)?.size)
+    throw new BatonError('invalid-plan', `${flag} names ${path}, which is empty. Plan again.`);
   return file;
 }
 
 async function factsOf(file: string, shownAs: string): Promise<PlanFacts> {
   const facts = await readPlanFacts(readPieces(file)).catch((error) => {
     if (!(error instanceof JsonSyntaxError)) throw error;
-    throw usage(
+    throw new BatonError(
       'invalid-plan-json',
       `${shownAs} is unusable: ${error.message}. Give the whole UTF-8 output of "show -json PLAN".`,
     );
   });
   if (facts.errored)
-    throw usage('invalid-plan', `${shownAs} describes a plan that failed, which cannot be applied. Plan again.`);
+    throw new BatonError(
+      'invalid-plan',
+      `${shownAs} describes a plan that failed, which cannot be applied. Plan again.`,
+    );
   return facts;
 }

@@ -1,12 +1,13 @@
-import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
-import { after } from '../../base/async.ts';
+import { Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
+import { abandonOnAbort, after, awaitedLater } from '../../base/async.ts';
 import { formatDuration } from '../../base/units.ts';
-import type { S3Location } from '../location.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { S3Location, Target } from './location.ts';
 import { escapeUri, sign } from './sign.ts';
-import { findTarget, type Target } from './target.ts';
+import { findTarget } from './target.ts';
 import { textOf } from './xml.ts';
 
-export interface Call {
+export interface S3Call {
   method: 'GET' | 'PUT' | 'DELETE';
   /** Empty for a call to the bucket. */
   key: string;
@@ -14,7 +15,8 @@ export interface Call {
   headers?: Record<string, string>;
   body?: Uint8Array;
   /** How much of a successful reply to read. */
-  most: number;
+  maxBytes: number;
+  signal: AbortSignal;
 }
 
 export interface Reply {
@@ -26,6 +28,7 @@ export interface Reply {
 
 /** An upload shows no progress, so its deadline allows for a link this slow, in bytes a millisecond. */
 const SLOWEST_UPLOAD = 128;
+const IDLE_CONNECTION_MS = 5000;
 const LONGEST_ERROR = 1 << 16;
 
 /** Makes signed calls to one bucket. Each has a deadline that covers its body too. Nothing is retried here. */
@@ -34,22 +37,36 @@ export class S3Client {
   private region: string | undefined;
   private clockOffset = 0;
 
+  private readonly agents = new Map<string, Agent>();
+
   constructor(
+    private readonly run: Run,
     private readonly location: S3Location,
     private readonly timeout: number,
   ) {}
 
-  async send(call: Call): Promise<Reply> {
+  async send(call: S3Call): Promise<Reply> {
     for (let corrected = false; ; corrected = true) {
       // A failure to find credentials may pass, so it is not remembered.
-      this.target ??= findTarget(this.location, this.region);
-      const target = await this.target.catch((error) => {
+      this.target ??= awaitedLater(findTarget(this.run, this.location, this.region));
+      const target = await abandonOnAbort(call.signal, () => this.target as Promise<Target>).catch((error) => {
         this.target = undefined;
         throw error;
       });
       const { reply, headers } = await this.exchange(target, call);
       if (corrected || !this.learnFrom(reply, headers, target)) return reply;
     }
+  }
+
+  /** Node's global agent would keep connections open after the run has ended. */
+  private async agentFor({ protocol }: URL): Promise<Agent> {
+    const Kind = protocol === 'https:' ? (await import('node:https')).Agent : Agent;
+    const known = this.agents.get(protocol);
+    if (known) return known;
+    const agent = new Kind({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+    this.agents.set(protocol, agent);
+    this.run.defer(() => agent.destroy());
+    return agent;
   }
 
   /** A refusal says when the bucket is in another region or our clock is wrong. Both can be put right at once. */
@@ -66,7 +83,7 @@ export class S3Client {
     return true;
   }
 
-  private async exchange(target: Target, call: Call): Promise<{ reply: Reply; headers: IncomingMessage['headers'] }> {
+  private async exchange(target: Target, call: S3Call): Promise<{ reply: Reply; headers: IncomingMessage['headers'] }> {
     const url = new URL(target.base);
     const { method, body } = call;
     const bucketPath = url.pathname.replace(/\/$/, '');
@@ -77,8 +94,9 @@ export class S3Client {
       .sort()
       .join('&');
     const unsigned = { method, path, query, body, headers: { ...call.headers, host: url.host } };
-    const headers = sign(unsigned, await target.credentials(), target.region, new Date(Date.now() + this.clockOffset));
-    const start = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
+    const credentials = await abandonOnAbort(call.signal, target.credentials);
+    const headers = sign(unsigned, credentials, target.region, new Date(Date.now() + this.clockOffset));
+    const options = { method, agent: await this.agentFor(url), signal: call.signal };
 
     let request: ClientRequest | undefined;
     let timer: NodeJS.Timeout | undefined;
@@ -87,13 +105,17 @@ export class S3Client {
         const allowance = this.timeout + (body?.length ?? 0) / SLOWEST_UPLOAD;
         timer = after(allowance, () => reject(new Error(`no answer for ${formatDuration(this.timeout)}`)));
         const length = body && { 'content-length': body.length };
-        request = start(url, { method, path: query ? `${path}?${query}` : path, headers: { ...headers, ...length } });
+        request = httpRequest(url, {
+          ...options,
+          path: query ? `${path}?${query}` : path,
+          headers: { ...headers, ...length },
+        });
         request.on('error', reject).end(body);
         request.on('response', (response) => {
           const status = response.statusCode ?? 0;
           // MinIO closes the connection after it refuses a write, without saying so.
           if (body && status >= 300) (request as ClientRequest).shouldKeepAlive = false;
-          readBody(response, status < 300 ? call.most : LONGEST_ERROR, () => timer?.refresh()).then((bytes) => {
+          readBody(response, status < 300 ? call.maxBytes : LONGEST_ERROR, () => timer?.refresh()).then((bytes) => {
             const code = status < 300 ? '' : (textOf(bytes.toString(), 'Code') ?? '');
             resolve({ reply: { status, code, body: bytes }, headers: response.headers });
           }, reject);
@@ -110,8 +132,8 @@ export class S3Client {
   }
 }
 
-/** Reads at most `most` bytes. A body that ends early is an error. */
-function readBody(response: IncomingMessage, most: number, onProgress: () => void): Promise<Buffer> {
+/** Reads at most `maxBytes` bytes. A body that ends early is an error. */
+function readBody(response: IncomingMessage, maxBytes: number, onProgress: () => void): Promise<Buffer> {
   const pieces: Buffer[] = [];
   let size = 0;
   return new Promise<void>((resolve, reject) => {
@@ -120,9 +142,9 @@ function readBody(response: IncomingMessage, most: number, onProgress: () => voi
       onProgress();
       pieces.push(piece);
       size += piece.length;
-      if (size <= most) return;
+      if (size <= maxBytes) return;
       resolve();
       response.destroy();
     });
-  }).then(() => Buffer.concat(pieces, Math.min(size, most)));
+  }).then(() => Buffer.concat(pieces, Math.min(size, maxBytes)));
 }

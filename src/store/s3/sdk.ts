@@ -1,9 +1,11 @@
-import { HeadBucketCommand, S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
+import type { S3ClientConfig } from '@aws-sdk/client-s3';
+import type { Environment } from '../../base/variables.ts';
 import { homeFolder } from '../../runtime/identity.ts';
-import { scratchFolder } from '../../runtime/scratch.ts';
-import type { S3Location } from '../location.ts';
+import { loadWithEnvironment } from '../../runtime/libraries.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { S3Location, Target } from './location.ts';
+import { DEFAULT_REGION } from './location.ts';
 import type { Credentials } from './sign.ts';
-import { DEFAULT_REGION, type Target } from './target.ts';
 
 interface Known {
   region?: string;
@@ -12,12 +14,19 @@ interface Known {
 }
 
 /** Takes the credential chain, the region and the endpoint from the SDK, and so from every AWS setting that it knows. */
-export async function targetFromSdk({ bucket, endpoint }: S3Location, known: Known): Promise<Target> {
-  const { env } = process;
-  // The SDK is pinned, so its notice about future Node versions is nothing a user can act on.
-  env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
-  // It also throws when it finds no home folder, as under a uid with no passwd entry.
-  env.HOME = homeFolder() ?? scratchFolder();
+export async function targetFromSdk(run: Run, { bucket, endpoint }: S3Location, known: Known): Promise<Target> {
+  const env: Environment = {
+    ...run.env,
+    // The SDK is pinned, so its notice about future Node versions is nothing a user can act on.
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+    // It throws when it finds no home folder, as under a uid with no passwd entry.
+    HOME: homeFolder(run.env) ?? run.scratch.folder,
+  };
+  const { HeadBucketCommand, S3Client } = await loadWithEnvironment(
+    '@aws-sdk/client-s3',
+    env,
+    () => import('@aws-sdk/client-s3'),
+  );
   const config: S3ClientConfig = {
     ...known,
     endpoint,

@@ -1,8 +1,9 @@
 import { errnoOf, messageOf } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
-import type { S3Location } from '../location.ts';
+import type { Run } from '../../runtime/run.ts';
 import { type Listed, type ListOptions, type Store, StoreError } from '../store.ts';
-import { type Call, type Reply, S3Client } from './client.ts';
+import { type Reply, type S3Call, S3Client } from './client.ts';
+import type { S3Location } from './location.ts';
 import { keysFrom } from './target.ts';
 import { elements, textOf } from './xml.ts';
 
@@ -30,25 +31,26 @@ export class S3Store implements Store {
   private readonly client: S3Client;
   private readonly root: string;
 
-  constructor(location: S3Location, timeout: number) {
+  constructor(run: Run, location: S3Location, timeout: number) {
     // Half a pair of keys is a mistake in the settings, and is reported as one.
-    keysFrom('TFBATON_S3');
+    keysFrom(run.env, 'TFBATON_S3');
     this.url = location.url;
     this.root = location.prefix;
-    this.client = new S3Client(location, timeout);
+    this.client = new S3Client(run, location, timeout);
   }
 
-  async put(key: string, body: Uint8Array): Promise<void> {
-    await this.call('write to', { method: 'PUT', key: this.root + key, body, most: SMALL_REPLY });
+  async put(key: string, body: Uint8Array, signal: AbortSignal): Promise<void> {
+    await this.call('write to', { method: 'PUT', key: this.root + key, body, maxBytes: SMALL_REPLY, signal });
   }
 
-  async create(key: string, body: Uint8Array): Promise<boolean> {
-    const call: Call = {
+  async create(key: string, body: Uint8Array, signal: AbortSignal): Promise<boolean> {
+    const call: S3Call = {
       method: 'PUT',
       key: this.root + key,
       body,
       headers: { 'if-none-match': '*' },
-      most: SMALL_REPLY,
+      maxBytes: SMALL_REPLY,
+      signal,
     };
     const rejects = ({ status, code }: Reply): boolean => status === 501 || REJECTS_CONDITION.test(code);
     const reply = await this.call('write to', call, (refusal) => refusal.status === 412 || rejects(refusal));
@@ -57,19 +59,23 @@ export class S3Store implements Store {
     return reply.status !== 412;
   }
 
-  async get(key: string, most: number): Promise<Buffer | undefined> {
-    const reply = await this.call('read', { method: 'GET', key: this.root + key, most: most + 1 }, isMissingKey);
+  async get(key: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | undefined> {
+    const reply = await this.call(
+      'read',
+      { method: 'GET', key: this.root + key, maxBytes: maxBytes + 1, signal },
+      isMissingKey,
+    );
     return isMissingKey(reply) ? undefined : reply.body;
   }
 
-  async *list(prefix: string, { after, pageSize }: ListOptions = {}): AsyncGenerator<Listed> {
+  async *list(prefix: string, signal: AbortSignal, { after, pageSize }: ListOptions = {}): AsyncGenerator<Listed> {
     let last = after ?? '';
     let token: string | undefined;
     for (let emptyPages = 0; ; emptyPages++) {
       const start = token
         ? { 'continuation-token': token }
         : { 'max-keys': pageSize, 'start-after': after && this.root + after };
-      const page = await this.page({ 'list-type': 2, prefix: this.root + prefix, ...start });
+      const page = await this.page({ 'list-type': 2, prefix: this.root + prefix, ...start }, signal);
       for (const object of elements(page, 'Contents')) {
         const key = (textOf(object, 'Key') ?? '').slice(this.root.length);
         // `latest` is the first key of a listing, so a store that does not sort cannot be used at all.
@@ -92,12 +98,18 @@ export class S3Store implements Store {
     }
   }
 
-  async delete(key: string): Promise<void> {
-    await this.call('delete from', { method: 'DELETE', key: this.root + key, most: SMALL_REPLY }, isMissingKey);
+  async delete(key: string, signal: AbortSignal): Promise<void> {
+    await this.call(
+      'delete from',
+      { method: 'DELETE', key: this.root + key, maxBytes: SMALL_REPLY, signal },
+      isMissingKey,
+    );
   }
 
-  private async page(query: Call['query']): Promise<string> {
-    const page = (await this.call('list', { method: 'GET', key: '', query, most: LARGEST_PAGE })).body.toString();
+  private async page(query: S3Call['query'], signal: AbortSignal): Promise<string> {
+    const page = (
+      await this.call('list', { method: 'GET', key: '', query, maxBytes: LARGEST_PAGE, signal })
+    ).body.toString();
     // Anything else, such as a web console's page, must not pass for an empty store.
     if (/<\/ListBucketResult>\s*$/.test(page)) return page;
     const kind = page.includes('<ListBucketResult') || page.includes('<Error>') ? 'transient' : 'permanent';
@@ -108,13 +120,14 @@ export class S3Store implements Store {
   }
 
   /** Returns a successful reply, or a refusal that the caller `expects`. */
-  private async call(action: string, call: Call, expects?: (refusal: Reply) => boolean): Promise<Reply> {
+  private async call(action: string, call: S3Call, expects?: (refusal: Reply) => boolean): Promise<Reply> {
     const failure = (transient: boolean, cause: string, advice = ''): StoreError =>
       new StoreError(
         transient ? 'transient' : 'permanent',
         `Cannot ${action} the store ${this.url}: ${cause}. ${advice}`.trim(),
       );
     const reply = await this.client.send(call).catch((error) => {
+      call.signal.throwIfAborted();
       const cause = messageOf(error).trim().replace(/\.$/, '');
       if (error.name === 'CredentialsProviderError') throw failure(false, cause, NEEDS_CREDENTIALS);
       if (!/CERT|UNABLE_TO_VERIFY|ERR_SSL|ERR_TLS|EPROTO/.test(errnoOf(error) ?? '')) throw failure(true, cause);

@@ -1,15 +1,12 @@
 import { writeFileSync } from 'node:fs';
-import { usage } from '../../base/errors.ts';
-import { log } from '../../cli/terminal/terminal.ts';
-import type { Environment } from '../../runtime/environment.ts';
-import { scratchFile } from '../../runtime/scratch.ts';
+import { BatonError } from '../../base/errors.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { GitSettings } from '../run-git.ts';
 import type { Credentials } from './credentials.ts';
 import type { Remote } from './remote.ts';
 
-/** How git gets at a remote. All of it travels in git's environment, never in its arguments or its config file. */
-export interface Access {
-  config: [key: string, value: string][];
-  env: Environment;
+/** How git gets at a remote. */
+export interface Access extends GitSettings {
   /** Private copies of credentials, to be removed once git is done. */
   files: string[];
 }
@@ -18,26 +15,29 @@ const HELPER = `!f() { [ "$1" != get ] || printf 'username=%s\\npassword=%s\\n' 
 const ASKPASS = `#!/bin/sh\nprintf '%s\\n' "$TFBATON_GIT_PASSWORD"\n`;
 const STALL_SECONDS = 60;
 
-export function accessTo(remote: Remote, credentials: Credentials): Access {
+export function accessTo(run: Run, remote: Remote, credentials: Credentials): Access {
   const access: Access = { config: [], env: {}, files: [] };
-  if (remote.transport === 'http') overHttp(access, remote, credentials);
-  if (remote.transport === 'ssh') overSsh(access, credentials);
+  if (remote.transport === 'http') overHttp(run, access, remote, credentials);
+  if (remote.transport === 'ssh') overSsh(run, access, credentials);
   return access;
 }
 
-function overHttp(access: Access, remote: Remote, credentials: Credentials): void {
+function overHttp(run: Run, access: Access, remote: Remote, credentials: Credentials): void {
   const { config, env } = access;
   const { origin, protocol, hostname } = new URL(remote.url);
   const { token, bearerToken, certificates } = credentials;
   const username = credentials.username ?? remote.username;
   const password = token ?? credentials.password ?? remote.password;
   if ([username, password, bearerToken].some((value) => /\p{Cc}/u.test(value ?? '')))
-    throw usage('invalid-source', 'The git user name, password or token is more than one line. Give the value alone.');
+    throw new BatonError(
+      'invalid-source',
+      'The git user name, password or token is more than one line. Give the value alone.',
+    );
   if ((password ?? bearerToken) && protocol === 'http:' && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname))
-    log.warn(`${origin} is not encrypted, so the network can read its credentials`);
+    run.log.warn(`${origin} is not encrypted, so the network can read its credentials`);
 
   config.push(['http.lowSpeedLimit', '1'], ['http.lowSpeedTime', String(STALL_SECONDS)]);
-  if (certificates) env.GIT_SSL_CAINFO = privateCopy(access, 'ca.crt', certificates);
+  if (certificates) env.GIT_SSL_CAINFO = privateCopy(run, access, 'ca.crt', certificates);
   if (bearerToken && !token) {
     // After a redirect, git would send the header to the new host too.
     config.push(['http.followRedirects', 'false']);
@@ -51,7 +51,7 @@ function overHttp(access: Access, remote: Remote, credentials: Credentials): voi
   }
 }
 
-function overSsh(access: Access, { sshKey, knownHosts, password }: Credentials): void {
+function overSsh(run: Run, access: Access, { sshKey, knownHosts, password }: Credentials): void {
   // With neither, the user's own agent, keys and ssh command are in charge.
   if (!sshKey && !knownHosts) return;
   const options = [
@@ -62,22 +62,22 @@ function overSsh(access: Access, { sshKey, knownHosts, password }: Credentials):
     `ServerAliveInterval=${STALL_SECONDS / 3}`,
   ];
   // ssh refuses a key that others can read, as they can in a mounted Secret.
-  if (sshKey) options.push('IdentitiesOnly=yes', `IdentityFile="${privateCopy(access, 'identity', sshKey)}"`);
-  if (knownHosts) options.push(`UserKnownHostsFile="${privateCopy(access, 'known_hosts', knownHosts)}"`);
+  if (sshKey) options.push('IdentitiesOnly=yes', `IdentityFile="${privateCopy(run, access, 'identity', sshKey)}"`);
+  if (knownHosts) options.push(`UserKnownHostsFile="${privateCopy(run, access, 'known_hosts', knownHosts)}"`);
   if (sshKey && password) {
     options.push('NumberOfPasswordPrompts=1');
-    access.env.SSH_ASKPASS = privateCopy(access, 'askpass', ASKPASS, 0o700);
+    access.env.SSH_ASKPASS = privateCopy(run, access, 'askpass', ASKPASS, 0o700);
     access.env.SSH_ASKPASS_REQUIRE = 'force';
     access.env.TFBATON_GIT_PASSWORD = password;
   } else {
     options.push('BatchMode=yes');
   }
   const quoted = options.map((option) => `-o '${option.replaceAll("'", "'\\''")}'`);
-  access.env.GIT_SSH_COMMAND = [process.env.GIT_SSH_COMMAND || 'ssh', ...quoted].join(' ');
+  access.env.GIT_SSH_COMMAND = [run.env.GIT_SSH_COMMAND || 'ssh', ...quoted].join(' ');
 }
 
-function privateCopy(access: Access, name: string, content: string, mode = 0o600): string {
-  const file = scratchFile(name);
+function privateCopy(run: Run, access: Access, name: string, content: string, mode = 0o600): string {
+  const file = run.scratch.file(name);
   access.files.push(file);
   writeFileSync(file, `${content}\n`, { mode });
   return file;

@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { errnoOf, usage } from '../../base/errors.ts';
+import { BatonError, errnoOf } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { decodeText } from '../../base/text.ts';
-import { log } from '../../cli/terminal/terminal.ts';
-import type { Settings } from '../../settings/settings.ts';
+import type { Run } from '../../runtime/run.ts';
 
 /** The keys of a Flux GitRepository's Secret. `caFile` is the older name of `ca.crt`. */
 const SECRET_KEYS = ['username', 'password', 'bearerToken', 'identity', 'known_hosts', 'ca.crt', 'caFile'];
@@ -20,18 +19,26 @@ export interface Credentials {
   certificates?: string;
 }
 
+export interface CredentialOptions {
+  gitSecretDir: string | undefined;
+  gitTokenFile: string | undefined;
+  gitSshKey: string | undefined;
+  gitKnownHosts: string | undefined;
+}
+
 /** Reads the credentials that were given. An option of its own wins over the mounted Secret. */
-export function readCredentials({ gitSecretDir, gitTokenFile, gitSshKey, gitKnownHosts }: Settings): Credentials {
-  const secret = gitSecretDir ? readSecret(gitSecretDir) : {};
+export function readCredentials(run: Run, options: CredentialOptions): Credentials {
+  const { gitSecretDir, gitTokenFile, gitSshKey, gitKnownHosts } = options;
+  const secret = gitSecretDir ? readSecret(run, gitSecretDir) : {};
   const named = (file: string | undefined, flag: string): string | undefined => {
     const content = file && read(file, flag);
-    if (content === '') throw usage('invalid-source', `${flag} names ${file}, which is empty. Fill it.`);
+    if (content === '') throw new BatonError('invalid-source', `${flag} names ${file}, which is empty. Fill it.`);
     return content;
   };
   return {
     username: secret.username,
     password: secret.password,
-    token: named(gitTokenFile, '--git-token-file') ?? (process.env.TFBATON_GIT_TOKEN?.trim() || undefined),
+    token: named(gitTokenFile, '--git-token-file') ?? (run.env.TFBATON_GIT_TOKEN?.trim() || undefined),
     bearerToken: secret.bearerToken,
     sshKey: named(gitSshKey, '--git-ssh-key') ?? secret.identity,
     knownHosts: named(gitKnownHosts, '--git-known-hosts') ?? secret.known_hosts,
@@ -39,9 +46,9 @@ export function readCredentials({ gitSecretDir, gitTokenFile, gitSshKey, gitKnow
   };
 }
 
-function readSecret(folder: string): Record<string, string | undefined> {
+function readSecret({ log }: Run, folder: string): Record<string, string | undefined> {
   if (!statIfPresent(folder)?.isDirectory())
-    throw usage('invalid-source', `--git-secret-dir ${folder} is not a folder. Mount the Secret there.`);
+    throw new BatonError('invalid-source', `--git-secret-dir ${folder} is not a folder. Mount the Secret there.`);
   const present = SECRET_KEYS.filter((key) => statIfPresent(join(folder, key)));
   if (present.length === 0) log.warn(`${folder} has none of the files ${SECRET_KEYS.join(', ')}`);
   return Object.fromEntries(present.map((key) => [key, read(join(folder, key), '--git-secret-dir') || undefined]));
@@ -53,7 +60,7 @@ function read(file: string, flag: string): string {
   } catch (error) {
     // A value that was given in place of its file's name must not be shown.
     const which = statIfPresent(file) ? file : 'the file';
-    throw usage(
+    throw new BatonError(
       'invalid-source',
       `Cannot read ${which} of ${flag} (${errnoOf(error)}). Check the path, and in a pod its mode and fsGroup.`,
     );

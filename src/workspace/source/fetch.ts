@@ -1,34 +1,48 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join, normalize } from 'node:path';
-import { type BatonError, unavailable, usage } from '../../base/errors.ts';
+import { BatonError } from '../../base/errors.ts';
 import { isWithin, realPath, statIfPresent } from '../../base/files.ts';
-import { log } from '../../cli/terminal/terminal.ts';
 import { homeFolder } from '../../runtime/identity.ts';
-import { scratchFolder } from '../../runtime/scratch.ts';
-import { loadConfig } from '../../settings/config.ts';
-import { resolveSettings, type Settings } from '../../settings/settings.ts';
-import { parseLocation } from '../../store/location.ts';
+import type { Run } from '../../runtime/run.ts';
+import { folderOf, parseStoreUrl, schemeOf } from '../../store/location.ts';
+import type { Git, GitResult } from '../run-git.ts';
+import { gitIn } from '../run-git.ts';
 import { accessTo } from './access.ts';
 import { defaultCheckout, MARKER, takeCheckout } from './checkout.ts';
+import type { CredentialOptions } from './credentials.ts';
 import { readCredentials } from './credentials.ts';
-import { type Git, type GitResult, gitIn } from './git.ts';
 import { parseRemote, type Remote } from './remote.ts';
 
 const NO_SUCH_REF = /couldn't find remote ref|not our ref|unadvertised object|no such remote ref/i;
 
-/** Fetches one commit of a repository, and returns the stack's folder in it. */
-export async function fetchStack(url: string, operand: string, settings: Settings): Promise<string> {
-  const remote = parseRemote(url);
+export interface FetchOptions extends CredentialOptions {
+  gitRef: string | undefined;
+  gitSubmodules: boolean;
+  checkoutDir: string | undefined;
+  store: string | undefined;
+}
+
+/** Fetches one commit of a repository, and returns the checkout and the stack's folder in it. */
+export async function fetchStack(
+  run: Run,
+  url: string,
+  operand: string,
+  options: FetchOptions,
+): Promise<{ root: string; dir: string }> {
+  const remote = parseRemote(url, run.cwd);
   const path = normalize(`${operand}/`).slice(0, -1);
-  const outside = usage('invalid-source', `With --git-url, ${operand} must be a relative path inside the repository.`);
+  const outside = new BatonError(
+    'invalid-source',
+    `With --git-url, ${operand} must be a relative path inside the repository.`,
+  );
   if (isAbsolute(operand) || path.split('/')[0] === '..') throw outside;
-  const access = accessTo(remote, readCredentials(settings));
-  const root = settings.checkoutDir ? realPath(settings.checkoutDir) : defaultCheckout(remote.shown, path);
+  const access = accessTo(run, remote, readCredentials(run, options));
+  const root = options.checkoutDir ? realPath(options.checkoutDir) : defaultCheckout(run, remote.shown, path);
   try {
-    const git = gitIn(root, access);
-    checkNothingIsLost(root, settings);
-    takeCheckout(root);
-    await log.section('Fetch', () => checkOut(git, root, remote, settings));
+    const git = gitIn(run, root, join(root, '.git'), access);
+    checkNothingIsLost(run, root, options.store);
+    takeCheckout(run, root);
+    await run.section('Fetch', () => checkOut(run, git, root, remote, options));
   } finally {
     // The engine and hooks run as the same user, and have no business with the key.
     for (const file of access.files) rmSync(file, { force: true });
@@ -36,30 +50,31 @@ export async function fetchStack(url: string, operand: string, settings: Setting
   const dir = realPath(join(root, path));
   if (!isWithin(root, dir)) throw outside;
   if (!statIfPresent(dir)?.isDirectory()) {
-    const absence = `${remote.shown} has no folder ${path} at ${settings.gitRef ?? 'HEAD'}`;
-    throw usage('no-configuration', `${absence}. Correct the path or --git-ref.`);
+    const absence = `${remote.shown} has no folder ${path} at ${options.gitRef ?? 'HEAD'}`;
+    throw new BatonError('no-configuration', `${absence}. Correct the path or --git-ref.`);
   }
-  // The stack's own config may name a store beside itself.
-  if (settings.store === undefined)
-    checkNothingIsLost(root, resolveSettings(settings.given, await loadConfig(dir, settings.config)));
-  return dir;
+  return { root, dir };
 }
 
-function checkNothingIsLost(root: string, settings: Settings): void {
-  const store = settings.store === undefined ? undefined : parseLocation(settings.store);
+/** Refuses a checkout whose emptying would remove something of value. */
+export function checkNothingIsLost(run: Run, root: string, store: string | undefined): void {
+  const url = store === undefined ? undefined : parseStoreUrl(store, run.cwd);
   const folders = {
-    'the store': store?.kind === 'directory' ? store.path : undefined,
-    'the home folder': homeFolder(),
-    'the temporary folder': scratchFolder(),
+    'the store': url && schemeOf(url) === 'file' ? folderOf(url) : undefined,
+    'the home folder': homeFolder(run.env),
+    'the temporary folder': run.scratch.folder,
   };
   for (const [what, folder] of Object.entries(folders)) {
     if (folder && isWithin(root, realPath(folder)))
-      throw usage('invalid-source', `Each fetch empties ${root}, which holds ${what}. Move that, or --checkout-dir.`);
+      throw new BatonError(
+        'invalid-source',
+        `Each fetch empties ${root}, which holds ${what}. Move that, or --checkout-dir.`,
+      );
   }
 }
 
-async function checkOut(git: Git, root: string, remote: Remote, settings: Settings): Promise<void> {
-  const ref = settings.gitRef ?? 'HEAD';
+async function checkOut({ log }: Run, git: Git, root: string, remote: Remote, options: FetchOptions): Promise<void> {
+  const ref = options.gitRef ?? 'HEAD';
   const must = async (...args: string[]): Promise<string> => {
     const result = await git(...args);
     if (!result.ok) throw failure(result, remote);
@@ -81,13 +96,13 @@ async function checkOut(git: Git, root: string, remote: Remote, settings: Settin
   }
   const found = await git('rev-parse', '--quiet', '--verify', `${shallow.ok ? 'FETCH_HEAD' : ref}^{commit}`);
   if (!found.ok)
-    throw usage('no-such-git-ref', `${remote.shown} has no branch, tag or commit ${ref}. Correct --git-ref.`);
+    throw new BatonError('no-such-git-ref', `${remote.shown} has no branch, tag or commit ${ref}. Correct --git-ref.`);
   const commit = found.output;
 
   await must('checkout', '--quiet', '--force', '--detach', commit);
-  if (settings.gitSubmodules) await must('submodule', 'update', '--quiet', '--init', '--recursive', '--depth=1');
+  if (options.gitSubmodules) await must('submodule', 'update', '--quiet', '--init', '--recursive', '--depth=1');
   if (remote.url !== remote.shown) await must('config', 'remote.origin.url', remote.shown);
-  log.info(`Fetched the commit ${commit}`, { commit });
+  log.info({ commit }, `Fetched the commit ${commit}`);
 }
 
 function failure(result: GitResult, remote: Remote): BatonError {
@@ -97,5 +112,5 @@ function failure(result: GitResult, remote: Remote): BatonError {
     : /No user exists for uid/.test(result.errors)
       ? "ssh needs a passwd entry for this uid. Add one, or use tfbaton's image, or HTTPS."
       : 'Check the address, and the credentials in --git-secret-dir, --git-token-file or --git-ssh-key.';
-  return unavailable('git-failed', `Cannot fetch ${remote.shown}; git's output above says why. ${advice}`);
+  return new BatonError('git-failed', `Cannot fetch ${remote.shown}; git's output above says why. ${advice}`);
 }

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { usage } from '../../base/errors.ts';
+import { BatonError } from '../../base/errors.ts';
 
 export interface Remote {
   transport: 'http' | 'ssh' | 'other';
@@ -12,8 +12,8 @@ export interface Remote {
 }
 
 /** Splits a repository's address from the credentials in it. Errors never repeat the address, which may hold some. */
-export function parseRemote(typed: string): Remote {
-  const invalid = usage(
+export function parseRemote(typed: string, cwd: string): Remote {
+  const invalid = new BatonError(
     'invalid-source',
     '--git-url is invalid. It takes https://HOST/PATH, ssh://USER@HOST/PATH, USER@HOST:PATH or a local path, with ' +
       'no query, and with special characters in a password percent-encoded.',
@@ -23,7 +23,7 @@ export function parseRemote(typed: string): Remote {
     const [, hostAndPath] = /^(?:[^/@:]+@)?([^/@:]+:[^@]+)$/.exec(typed) ?? [];
     if (hostAndPath) return { transport: 'ssh', url: typed, shown: hostAndPath };
     if (/^[^/]*:/.test(typed)) throw invalid;
-    return { transport: 'other', url: resolve(typed), shown: resolve(typed) };
+    return { transport: 'other', url: resolve(cwd, typed), shown: resolve(cwd, typed) };
   }
   if (!URL.canParse(typed)) throw invalid;
   const url = new URL(typed);

@@ -1,9 +1,7 @@
 import { sleep } from '../../../base/async.ts';
 import { collect } from '../../../base/files.ts';
-import { log } from '../../../cli/terminal/terminal.ts';
 import { isKubernetesType } from '../../../engine/plan-json.ts';
 import type { StoredPlan } from '../../../repository/stored-plan.ts';
-import { stop } from '../../../runtime/stop.ts';
 import { parseValues, type Resource } from './resources.ts';
 import type { Fields } from './values.ts';
 
@@ -31,10 +29,11 @@ export async function withAppliedValues(plan: StoredPlan, resources: Resource[])
 
 /** An apply records its result at once, and the values only when it has read the new state. */
 async function valuesArrive(plan: StoredPlan): Promise<boolean> {
+  const { run, signal } = plan.repository;
   const deadline = Math.min(plan.entry.modifiedAt, Date.now()) + LONGEST_WAIT_MS;
   for (let first = true; !plan.has('applied-values') && Date.now() < deadline; first = false) {
-    if (first) log.info(`Waiting for the apply of ${plan.ref} to record its values`);
-    await stop.cancellable(() => sleep(LOOK_EVERY_MS));
+    if (first) run.log.info(`Waiting for the apply of ${plan.ref} to record its values`);
+    await sleep(LOOK_EVERY_MS, signal);
     await plan.reload();
   }
   return plan.has('applied-values');

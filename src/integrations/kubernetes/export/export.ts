@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type BatonError, refused } from '../../../base/errors.ts';
+import { BatonError } from '../../../base/errors.ts';
 import { bulleted } from '../../../base/text.ts';
-import { log } from '../../../cli/terminal/terminal.ts';
 import type { StoredPlan } from '../../../repository/stored-plan.ts';
-import type { Settings } from '../../../settings/settings.ts';
+import type { Values } from '../../../settings/options.ts';
 import { withAppliedValues } from './applied.ts';
 import { convert, type Secrecy, secrecyOf } from './convert.ts';
 import { readResources } from './resources.ts';
@@ -25,7 +24,7 @@ export interface Export {
   leftOut: LeftOut[];
 }
 
-type Choices = Pick<Settings, 'skipUnsupported' | 'includeSecrets' | 'allowEmpty'>;
+type Choices = Pick<Values, 'skipUnsupported' | 'includeSecrets' | 'allowEmpty'>;
 
 const DETAILS = { secret: 'it is a Secret', sensitive: 'it holds a sensitive value' };
 /** Other objects need these to exist, so `kubectl apply` must meet them first. */
@@ -53,7 +52,7 @@ export async function exportObjects(plan: StoredPlan, choices: Choices): Promise
 
   const unsupported = leftOut.filter(({ reason }) => reason === 'unsupported');
   if (unsupported.length > 0 && !choices.skipUnsupported) {
-    throw refused(
+    throw new BatonError(
       'unsupported-resource',
       `${plan.ref} has resources that cannot be converted:${listed(unsupported)}\n` +
         'Write them as kubernetes_manifest, or leave them out with --skip-unsupported.',
@@ -62,11 +61,12 @@ export async function exportObjects(plan: StoredPlan, choices: Choices): Promise
   if (unknown.length > 0) throw stillUnknown(plan, unknown);
   if (objects.length === 0 && !choices.allowEmpty) {
     const what = leftOut.length > 0 ? `only objects that are left out:${listed(leftOut)}\n` : 'no Kubernetes objects. ';
-    throw refused(
+    throw new BatonError(
       'nothing-to-export',
       `${plan.ref} manages ${what}Empty output can make Argo CD prune everything. Give --allow-empty if it is meant.`,
     );
   }
+  const { log } = plan.repository.run;
   const secrets = leftOut.filter(({ reason }) => reason !== 'unsupported');
   if (secrets.length > 0) log.warn(`These are left out unless --include-secrets is given:${listed(secrets)}`);
   if (unsupported.length > 0) log.warn(`These cannot be converted, and are left out:${listed(unsupported)}`);
@@ -82,7 +82,7 @@ function stillUnknown(plan: StoredPlan, unknown: string[]): BatonError {
     plan.status === 'applied'
       ? 'Its apply has not recorded them. Try again, and if they stay unknown, plan and apply once more.'
       : `The plan is ${plan.status}. Export it once it is applied.`;
-  return refused(
+  return new BatonError(
     'unknown-value',
     `${plan.ref} has values that are known only after apply:${bulleted(unknown)}\n${advice}`,
   );
@@ -97,7 +97,7 @@ function inOrder(objects: Exported[]): Exported[] {
     const identity = [rank, kind, apiVersion.replace(/[^/]*$/, ''), metadata.namespace, metadata.name].join(' ');
     const first = byIdentity.get(identity) ?? exported;
     if (!isDeepStrictEqual(first.object, exported.object)) {
-      throw refused(
+      throw new BatonError(
         'duplicate-object',
         `These resources describe the same ${kind} in different ways:${bulleted([first.address, exported.address])}\n` +
           'An export is for one cluster. Keep one of them, or give each cluster a stack of its own.',

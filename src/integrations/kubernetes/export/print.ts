@@ -1,5 +1,6 @@
 import { Document, Pair, Scalar, YAMLMap, YAMLSeq } from 'yaml';
-import { printable } from '../../../base/text.ts';
+import { printable, unicodeEscape } from '../../../base/text.ts';
+import { defuseWithEscapes } from '../../../base/workflow-commands.ts';
 import type { Export } from './export.ts';
 import { compareText, isFields } from './values.ts';
 
@@ -19,13 +20,13 @@ export function exportYaml({ objects, leftOut }: Export): string {
 }
 
 export function exportJson(ref: string, { objects, leftOut }: Export): string {
-  return `${toJson({ ref, objects: objects.map(({ object }) => object), leftOut }).replaceAll('##[', '##\\u005b')}\n`;
+  return `${defuseWithEscapes(toJson({ ref, objects: objects.map(({ object }) => object), leftOut }))}\n`;
 }
 
 export function toYaml(value: unknown): string {
   return new Document(toNode(value))
     .toString({ lineWidth: 0, doubleQuotedAsJSON: true })
-    .replace(NEEDS_ESCAPE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    .replace(NEEDS_ESCAPE, unicodeEscape);
 }
 
 function comment(text: string): string {

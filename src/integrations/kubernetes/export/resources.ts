@@ -1,9 +1,11 @@
 import { parse } from 'yaml';
-import { damaged } from '../../../base/errors.ts';
+import { BatonError } from '../../../base/errors.ts';
 import type { Bytes } from '../../../base/files.ts';
-import { each, fields, readJson } from '../../../base/json-reader.ts';
+import { fields } from '../../../base/json-reader.ts';
 import { printable } from '../../../base/text.ts';
 import { isKubernetesType } from '../../../engine/plan-json.ts';
+import type { ResourceChange } from '../../../engine/plan-walk.ts';
+import { walkPlan } from '../../../engine/plan-walk.ts';
 import { type InState, stateResources } from '../../../engine/state-json.ts';
 import { Configuration, MODULE, type Module, withoutKeys } from './configuration.ts';
 import { Secrets, sensitiveAttributes } from './secrets.ts';
@@ -25,9 +27,10 @@ export interface Resource {
 
 type Found = Pick<InState, 'address' | 'type' | 'mode'>;
 
-interface InChanges extends Found {
-  deposed?: string;
-  change: { actions: string[]; after?: string; after_unknown?: unknown; after_sensitive?: unknown };
+interface PlannedValues {
+  after?: string;
+  after_unknown?: unknown;
+  after_sensitive?: unknown;
 }
 
 interface Rest {
@@ -35,13 +38,7 @@ interface Rest {
   configuration?: { root_module?: Module };
 }
 
-const IN_CHANGES = fields({
-  address: 'keep',
-  type: 'keep',
-  mode: 'keep',
-  deposed: 'keep',
-  change: fields({ actions: 'keep', after: 'raw', after_unknown: 'keep', after_sensitive: 'keep' }),
-});
+const PLANNED_VALUES = { after: 'raw', after_unknown: 'keep', after_sensitive: 'keep' } as const;
 
 /**
  * The resources that manage Kubernetes objects. A plan with -target or -refresh-only lists only some of them as changes,
@@ -63,19 +60,14 @@ export async function readResources(json: Bytes): Promise<{ resources: Resource[
     if (!managesObjects(found) || found.deposed_key) return;
     prior.set(address, { address, type, values: parseValues(values), unknown: {}, sensitive: [mask], changes: false });
   });
-  const inChanges = each(IN_CHANGES, (found: InChanges) => {
-    noteSensitive(found, found.change.after, found.change.after_sensitive);
-    if (managesObjects(found) && !found.deposed) changed.set(found.address, afterChange(found));
+  const rest = await walkPlan<PlannedValues, Rest>(json, {
+    values: () => PLANNED_VALUES,
+    change(found) {
+      noteSensitive(found, found.change.after, found.change.after_sensitive);
+      if (managesObjects(found) && !found.deposed) changed.set(found.address, afterChange(found));
+    },
+    others: { variables: 'keep', prior_state: inState, configuration: fields({ root_module: MODULE }) },
   });
-  const rest = await readJson<Rest>(
-    json,
-    fields({
-      variables: 'keep',
-      resource_changes: inChanges,
-      prior_state: inState,
-      configuration: fields({ root_module: MODULE }),
-    }),
-  );
   const root = rest.configuration?.root_module ?? {};
   for (const [name, { value }] of Object.entries(rest.variables ?? {}))
     if (root.variables?.[name]?.sensitive) secrets.add(value);
@@ -98,12 +90,12 @@ function managesObjects({ mode, type }: Found): boolean {
   );
 }
 
-function afterChange({ address, type, change }: InChanges): Resource | undefined {
+function afterChange({ address, type, change }: ResourceChange<PlannedValues>): Resource | undefined {
   const { actions, after, after_unknown: unknown, after_sensitive: mask } = change;
   if (actions.every((action) => action === 'delete' || action === 'forget')) return undefined;
   if (!actions.some((action) => ['no-op', 'create', 'update'].includes(action))) {
     const action = printable(`${address} has the action "${actions.join('+')}"`);
-    throw damaged('newer-format', `${action}, which this release does not know. Upgrade tfbaton.`);
+    throw new BatonError('newer-format', `${action}, which this release does not know. Upgrade tfbaton.`);
   }
   const values = parseValues(after) ?? {};
   return { address, type, values, unknown, sensitive: [mask], changes: actions[0] !== 'no-op' };

@@ -1,23 +1,18 @@
-import { writeFileSync } from 'node:fs';
 import { readPieces } from '../../../base/files.ts';
 import { JsonReader, readJson } from '../../../base/json-reader.ts';
 import { isKubernetesType } from '../../../engine/plan-json.ts';
 import { stateResources } from '../../../engine/state-json.ts';
-import type { Prepared } from '../../../operations/apply/prepare.ts';
-import { readVariables } from '../../../operations/plan/engine-plan.ts';
-import { scratchFile } from '../../../runtime/scratch.ts';
+import type { StateReader } from '../../../operations/apply/options.ts';
 import { Secrets } from './secrets.ts';
 
-/** Returns a file with the output of `output -json`. A stack with no outputs needs no engine for that. */
-export async function outputsFile({ engine, variables, summary }: Prepared): Promise<string> {
-  if (summary.hasOutputs) return engine.capture(['output', '-json', ...(await readVariables(engine, variables))]);
-  const file = scratchFile('outputs.json');
-  writeFileSync(file, '{}\n', { mode: 0o600 });
-  return file;
-}
-
 /** The state's Kubernetes resources, one JSON object a line. `k8s export` finds in it what the plan did not know. */
-export async function* appliedValues(stateJson: string): AsyncGenerator<Buffer> {
+export const APPLIED_VALUES: StateReader = {
+  part: 'applied-values',
+  isNeededFor: (summary) => summary.hasKubernetes,
+  read: appliedValues,
+};
+
+async function* appliedValues(stateJson: string): AsyncGenerator<Buffer> {
   // A password that this apply made is in no plan, so only now can it be recognised in a manifest.
   const secrets = new Secrets();
   await readJson(
@@ -40,8 +35,4 @@ export async function* appliedValues(stateJson: string): AsyncGenerator<Buffer> 
     lines = '';
   }
   reader.end();
-}
-
-export async function stateJsonFile({ engine, variables }: Prepared): Promise<string> {
-  return engine.capture(['show', '-json', ...(await readVariables(engine, variables))]);
 }

@@ -1,54 +1,43 @@
 import { readFileSync } from 'node:fs';
-import { type Document, isNode, LineCounter, parseAllDocuments, type ScalarTag, visit } from 'yaml';
-import { usage } from '../../../base/errors.ts';
-import { collect, statIfPresent } from '../../../base/files.ts';
+import { resolve } from 'node:path';
+import { type Document, isNode, visit } from 'yaml';
+import { BatonError } from '../../../base/errors.ts';
+import { statIfPresent } from '../../../base/files.ts';
+import { LocatedYaml } from '../../../base/located-yaml.ts';
 import { decodeText } from '../../../base/text.ts';
-import { stop } from '../../../runtime/stop.ts';
-import { Field, type Origin, type Path, TypedNumber } from './field.ts';
+import { TypedNumber } from '../../../engine/hcl-literal.ts';
+import type { Logger } from '../../../runtime/logger.ts';
+import type { Run } from '../../../runtime/run.ts';
+import { typeScalars, UNTYPED } from '../kubectl-yaml.ts';
+import { Field, type Origin, type Path } from './field.ts';
 
-/** What kubectl reads differently from YAML 1.2: `defaultMode: 0755` is octal, and `readOnly: yes` is true. */
-const KUBECTL_TAGS: ScalarTag[] = [
-  { tag: 'tag:yaml.org,2002:int', default: true, test: /^0[0-7]+$/, resolve: (text) => Number.parseInt(text, 8) },
-  {
-    tag: 'tag:yaml.org,2002:bool',
-    default: true,
-    test: /^([Yy]es|YES|[Oo]n|ON|[Nn]o|NO|[Oo]ff|OFF)$/,
-    resolve: (text) => /^(yes|on)$/i.test(text),
-  },
-];
+/** Forms that kubectl gives a type, but that stay text here: a variable may well be called `n`, or hold `1_000`. */
+const STAYS_TEXT = /^[yYnN]$|_|^[+-]?0[bB]/;
 
-/** The objects of a manifest file, or of standard input for `-`. */
-export async function readObjects(file: string): Promise<Field[]> {
-  if (file === '-') return parseObjects(decodeText(await stop.cancellable(() => collect(process.stdin))), 'stdin');
-  const stats = statIfPresent(file);
+/** The objects of a manifest file. */
+export function readObjects({ cwd, log }: Run, file: string): Field[] {
+  const path = resolve(cwd, file);
+  const stats = statIfPresent(path);
   if (!stats || stats.isDirectory()) {
     const problem = stats ? 'is a folder' : 'does not exist';
-    throw usage('file-not-found', `${file} ${problem}. Name the file that holds the Terraform resource.`);
+    throw new BatonError('file-not-found', `${file} ${problem}. Name the file that holds the Terraform resource.`);
   }
-  return parseObjects(decodeText(readFileSync(file)), file);
+  return parseObjects(decodeText(readFileSync(path)), file, log);
 }
 
-export function parseObjects(text: string, file: string): Field[] {
-  const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(asOneStream(text), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-    logLevel: 'error',
-    customTags: (tags) => [...KUBECTL_TAGS, ...tags],
-  });
-  const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+export function parseObjects(text: string, file: string, log: Logger): Field[] {
+  const yaml = new LocatedYaml(asOneStream(text), file, UNTYPED);
   const invalid = (offset: number, why: string): Error =>
-    usage('invalid-resource', `${at(offset)}: this is not valid YAML or JSON (${why}).`);
+    new BatonError('invalid-resource', `${yaml.placeOf(offset)}: this is not valid YAML or JSON (${why}).`);
+  if (yaml.syntaxError) throw invalid(yaml.syntaxError.offset, yaml.syntaxError.kind);
 
-  return [...documents].flatMap((document) => {
-    const [error] = document.errors;
-    // The parser's message can quote the file, which may hold secrets.
-    if (error) throw invalid(error.pos[0], error.code.toLowerCase().replaceAll('_', ' '));
+  return yaml.documents.flatMap((document) => {
+    // A key such as `on` names an attribute of a variable, and is no switch.
+    typeScalars(document, (scalar, isKey) => isKey || STAYS_TEXT.test(scalar));
     visit(document, {
-      // A key such as `on` names an attribute of a variable, and is no switch.
-      Scalar(role, node) {
-        if (role === 'key' && ['boolean', 'number'].includes(typeof node.value)) node.value = node.source;
+      // Manifests are printed through JSON, which has no big integers. `withTypedNumbers` still has their digits.
+      Scalar(_role, node) {
+        if (typeof node.value === 'bigint') node.value = Number(node.value);
       },
       Alias(_role, alias, parents) {
         const target = alias.resolve(document);
@@ -56,7 +45,11 @@ export function parseObjects(text: string, file: string): Field[] {
       },
     });
     try {
-      const origin: Origin = { typed: withTypedNumbers(document), place: (path) => at(offsetOf(document, path)) };
+      const origin: Origin = {
+        typed: withTypedNumbers(document),
+        place: (path) => yaml.placeOf(offsetOf(document, path)),
+        log,
+      };
       return flatten(new Field(document.toJS(), [], origin));
     } catch (cause) {
       if (!(cause instanceof ReferenceError) && !/^Merge sources/.test((cause as Error).message)) throw cause;

@@ -1,6 +1,6 @@
-import { type BatonError, usage } from '../../../base/errors.ts';
+import { BatonError } from '../../../base/errors.ts';
 import { closest, printable } from '../../../base/text.ts';
-import { log } from '../../../cli/terminal/terminal.ts';
+import type { Logger } from '../../../runtime/logger.ts';
 
 export type Path = readonly (string | number)[];
 export type Mapping = Record<string, unknown>;
@@ -11,11 +11,7 @@ export interface Origin {
   place(path: Path): string;
   /** The document again, with a `TypedNumber` for each decimal number. */
   typed: unknown;
-}
-
-/** A number with its digits as they were typed, since `1.10` and a 20-digit id do not survive as floats. */
-export class TypedNumber {
-  constructor(readonly digits: string) {}
+  log: Logger;
 }
 
 /** A value of the input that knows its name and its line, so that every complaint can give both. */
@@ -104,11 +100,11 @@ export class Field {
 
   /** `problem` continues a sentence that starts with the field's name. */
   fault(problem: string): BatonError {
-    return usage('invalid-resource', this.about(problem));
+    return new BatonError('invalid-resource', this.about(problem));
   }
 
   warn(problem: string): void {
-    log.warn(this.about(problem));
+    this.origin.log.warn(this.about(problem));
   }
 
   private about(problem: string): string {

@@ -1,4 +1,4 @@
-import { EXIT } from '../../../base/errors.ts';
+import { EXIT } from '../../../base/error-codes.ts';
 import type { Mapping } from './field.ts';
 import { CONTAINER } from './layout.ts';
 import { type Manifest, type Metadata, unlessEmpty } from './manifest.ts';

@@ -1,8 +1,8 @@
-import { usage } from '../../../base/errors.ts';
+import { BatonError } from '../../../base/errors.ts';
 import { bulleted, printable } from '../../../base/text.ts';
-import { log } from '../../../cli/terminal/terminal.ts';
 import { parseRef } from '../../../repository/refs.ts';
-import type { Settings } from '../../../settings/settings.ts';
+import type { Logger } from '../../../runtime/logger.ts';
+import type { Values } from '../../../settings/options.ts';
 import type { Field } from './field.ts';
 import type { Manifest } from './manifest.ts';
 import { claims, cronJob, job } from './objects.ts';
@@ -11,7 +11,7 @@ import { isSchedule } from './schedule.ts';
 import { isRepository, sourceOf } from './source.ts';
 import type { Task } from './task.ts';
 
-type Request = Pick<Settings, 'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource'>;
+type Request = Pick<Values, 'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource'>;
 
 /** A whole ref or its start, with or without its stack. */
 const PLAN_REF = /^(\w[\w.-]*\/)*(latest|[0-9a-f]{4,}|\d{8}T[\dZ]*(-[0-9a-f]*)?)$/;
@@ -23,21 +23,24 @@ export function checkRequest({ phase, planRef, schedule, wait, revision }: Reque
     wait !== undefined && phase !== 'apply' && phase !== 'run' && '--wait goes with --phase apply or run',
     revision !== undefined && phase === 'apply' && '--revision does not go with --phase apply, which fetches nothing',
   ].find(Boolean);
-  if (misplaced) throw usage('usage', `${misplaced}. Change the phase, or leave the option out.`);
+  if (misplaced) throw new BatonError('usage', `${misplaced}. Change the phase, or leave the option out.`);
   if (phase === 'drift' && !isSchedule(schedule?.trim() ?? '')) {
-    throw usage('invalid-option', '--phase drift needs a valid cron --schedule, such as "0 6 * * *" or @hourly.');
+    throw new BatonError(
+      'invalid-option',
+      '--phase drift needs a valid cron --schedule, such as "0 6 * * *" or @hourly.',
+    );
   }
   if (planRef !== undefined && !PLAN_REF.test(planRef.trim())) {
-    throw usage('invalid-ref', "--plan is not a plan's ref. The plan Job's termination message has it.");
+    throw new BatonError('invalid-ref', "--plan is not a plan's ref. The plan Job's termination message has it.");
   }
 }
 
 /** The claims and the Job or CronJob of each `Terraform` resource. */
-export function render(objects: readonly Field[], request: Request): Manifest[] {
+export function render(objects: readonly Field[], request: Request, log: Logger): Manifest[] {
   const { image, schedule, planRef } = request;
   const resources = readResources(objects, request.resource);
   const manifests = (planRef ? [ownerOf(planRef.trim(), resources)] : resources).flatMap((resource) => {
-    const task = taskOf(resource, objects, request);
+    const task = taskOf(resource, objects, request, log);
     const workload = schedule ? cronJob(resource, task, image, schedule.trim()) : job(resource, task, image);
     return [...claims(resource), workload];
   });
@@ -56,9 +59,9 @@ export function approvedPlan({ approvePlan, spec }: Resource): string | undefine
     .fault(`is neither "auto" nor a plan's ref. The plan Job's termination message has that.`);
 }
 
-function taskOf(resource: Resource, objects: readonly Field[], request: Request): Task {
+function taskOf(resource: Resource, objects: readonly Field[], request: Request, log: Logger): Task {
   const { phase, wait, revision } = request;
-  if (phase === 'apply') return { phase, wait, plan: planToApply(resource, request.planRef?.trim()) };
+  if (phase === 'apply') return { phase, wait, plan: planToApply(resource, request.planRef?.trim(), log) };
   const source = sourceOf(resource, objects, revision);
   if (phase === 'run') return { phase, source, wait };
   const { name, storage, approvePlan, planOnly } = resource;
@@ -69,11 +72,11 @@ function taskOf(resource: Resource, objects: readonly Field[], request: Request)
   return { phase, source };
 }
 
-function planToApply(resource: Resource, asked: string | undefined): string {
+function planToApply(resource: Resource, asked: string | undefined, log: Logger): string {
   const field = resource.spec.get('approvePlan');
   const approved = approvedPlan(resource);
   const plan = asked ?? approved;
-  if (!plan) throw usage('usage', `--phase apply needs a plan. Give its ref in --plan or in ${field.name}.`);
+  if (!plan) throw new BatonError('usage', `--phase apply needs a plan. Give its ref in --plan or in ${field.name}.`);
   const own = (ref: string): string => parseRef(ref, () => '').name;
   if (approved && !own(plan).startsWith(own(approved)) && !plan.split('-').at(-1)?.startsWith(own(approved))) {
     throw field.fault('approves another plan than --plan names. Change one of them.');
@@ -85,7 +88,10 @@ function planToApply(resource: Resource, asked: string | undefined): string {
 function ownerOf(ref: string, resources: Resource[]): Resource {
   const [owner, another] = resources.length === 1 ? resources : resources.filter((resource) => owns(resource, ref));
   if (owner && !another) return owner;
-  throw usage('ambiguous-resource', 'The input has several Terraform resources. Name the one to apply in --resource.');
+  throw new BatonError(
+    'ambiguous-resource',
+    'The input has several Terraform resources. Name the one to apply in --resource.',
+  );
 }
 
 function owns({ namespace, stack, template }: Resource, ref: string): boolean {

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { usage } from '../../../base/errors.ts';
+import { BatonError } from '../../../base/errors.ts';
 import type { Field } from './field.ts';
 import { fitted, LONGEST, labelName, objectName } from './names.ts';
 import { readStorage, type Storage } from './storage.ts';
@@ -46,7 +46,7 @@ export function readResources(objects: readonly Field[], only?: string, defaultN
     .map((object) => readResource(object, defaultNamespace));
   if (resources.length === 0) {
     const advice = only ? ` named "${only}". Correct --resource.` : '. Add a document with "kind: Terraform".';
-    throw usage('no-resource', `The input has no Terraform resource${advice}`);
+    throw new BatonError('no-resource', `The input has no Terraform resource${advice}`);
   }
   for (const resource of resources) {
     const first = resources.find(({ name, namespace }) => name === resource.name && namespace === resource.namespace);

@@ -1,5 +1,6 @@
 import { messageOf } from '../../../base/errors.ts';
-import { parseLocation } from '../../../store/location.ts';
+import { parseStoreUrl } from '../../../store/location.ts';
+import { parseS3Location } from '../../../store/s3/location.ts';
 import type { Field, Mapping } from './field.ts';
 import { OWN, STORE_FOLDER, verbatim } from './layout.ts';
 import type { EnvVar, Volume } from './manifest.ts';
@@ -72,7 +73,7 @@ function s3Variables(s3: Field): EnvVar[] {
   const url = s3.only(['url', 'secretRef']).get('url');
   const value = url.matching(/^s3:\/\//, 'a URL such as s3://bucket/prefix');
   try {
-    parseLocation(value);
+    parseS3Location(parseStoreUrl(value, '/'), {});
   } catch (error) {
     throw url.fault(`is invalid. ${messageOf(error).replace('--store', 'A store')}`);
   }

@@ -1,4 +1,5 @@
-import { type Field, type Mapping, requireDistinct, TypedNumber } from './field.ts';
+import { hclLiteral } from '../../../engine/hcl-literal.ts';
+import { type Field, type Mapping, requireDistinct } from './field.ts';
 import type { EnvVar } from './manifest.ts';
 import { objectName } from './names.ts';
 
@@ -63,17 +64,9 @@ export function readVariables(spec: Field): Variables {
 
 /** A value as the engine reads it on its command line: text as it is, and anything else as HCL. */
 function literal(field: Field): string {
-  const text = typeof field.value === 'string' ? field.value : expression(field.typed);
+  const text = typeof field.value === 'string' ? field.value : hclLiteral(field.typed);
   if (Buffer.byteLength(text) <= LONGEST_VALUE) return text;
   throw field.fault(
     'is too long for a command line. Put it in a file of the repository, and name that in tfVarsFiles.',
   );
-}
-
-function expression(value: unknown): string {
-  if (value instanceof TypedNumber) return value.digits;
-  if (Array.isArray(value)) return `[${value.map(expression).join(',')}]`;
-  if (typeof value !== 'object' || value === null) return JSON.stringify(value).replace(/([$%])\{/g, '$1$1{');
-  const members = Object.entries(value).map(([key, member]) => `${expression(key)}:${expression(member)}`);
-  return `{${members.join(',')}}`;
 }

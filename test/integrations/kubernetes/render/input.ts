@@ -35,3 +35,9 @@ export const toYaml = (...objects) => objects.map((object) => stringify(object, 
 export const fromYaml = (text) => parseAllDocuments(text, { version: '1.1' }).map((document) => document.toJS());
 export const podOf = (workload) => (workload.spec.jobTemplate ?? workload).spec.template.spec;
 export const argsOf = (workload) => podOf(workload).containers[0].args;
+
+export const inPod = (spec) => ({ runnerPodTemplate: { spec } });
+export const volume = (name) => ({ name, emptyDir: {} });
+export const mountedAt = (...paths) =>
+  inPod({ volumes: [volume('a')], volumeMounts: paths.map((mountPath) => ({ name: 'a', mountPath })) });
+export const templates = (...list) => ({ planConfig: { volumeClaimTemplates: list } });

@@ -1,0 +1,16 @@
+/** Where a slot stands. repository/status.ts derives it, and docs/guarantees.md says what each means to a user. */
+export type Status =
+  | 'planning'
+  | 'aborted'
+  | 'empty'
+  | 'pruned'
+  | 'damaged'
+  | 'pending'
+  | 'ready'
+  | 'rejected'
+  | 'discarded'
+  | 'applying'
+  | 'applied'
+  | 'failed'
+  | 'interrupted'
+  | 'state-lost';

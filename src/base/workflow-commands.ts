@@ -1,0 +1,12 @@
+// The GitHub Actions runner obeys "::command::" at the start of a log line, and "##[command]" anywhere in one. Text
+// from a plan must never be taken for either.
+
+/** Breaks up the commands in plain text. */
+export function defuseCommands(text: string): string {
+  return text.replace(/(^|[\r\n])((?:[^\S\r\n]|\u0085)*):(?=:)/g, '$1$2\\:').replaceAll('##[', '##\\[');
+}
+
+/** Breaks up the commands in one line with `\u` escapes, so that JSON keeps its meaning. */
+export function defuseWithEscapes(line: string): string {
+  return line.replaceAll('##[', '##\\u005b').replace(/^(\s*):(?=:)/, '$1\\u003a');
+}

@@ -1,0 +1,144 @@
+// The library. docs/library.md is its manual.
+import type { Readable } from 'node:stream';
+import { abandonOnAbort } from './base/async.ts';
+import { BatonError } from './base/errors.ts';
+import { surroundings } from './cli/surroundings.ts';
+import { gitlabReport } from './integrations/gitlab.ts';
+import { applyPlan, planAndApply } from './library/applying.ts';
+import type { Signature } from './library/arguments.ts';
+import { invoke, streamPart } from './library/invoke.ts';
+import { openPlan } from './library/open.ts';
+import { OPTIONS_OF } from './library/option-groups.ts';
+import { checkDrift, planStack } from './library/planning.ts';
+import { listStored, markdownOf, outputsOf, partNamed, recordDecision, savePart } from './library/reading.ts';
+import type {
+  ApplyCall,
+  DecisionCall,
+  DriftCall,
+  GetCall,
+  ListCall,
+  OutputCall,
+  PlanCall,
+  RunCall,
+  ShowCall,
+} from './library/types.ts';
+import type { Decision } from './operations/decide.ts';
+import type {
+  ApplyResult,
+  DecisionResult,
+  DriftResult,
+  ListedPlan,
+  Outputs,
+  PlanDetails,
+  PlanListing,
+  PlanResult,
+  WrittenPart,
+} from './operations/result-types.ts';
+import { detailsOf, resultOf } from './operations/results.ts';
+
+export type { ErrorCode } from './base/error-codes.ts';
+export { BatonError, type ErrorFields } from './base/errors.ts';
+export type { Status } from './base/status.ts';
+export type * from './library/types.ts';
+export type * from './operations/result-types.ts';
+export type { Change, Counts } from './review/summary.ts';
+
+/** Plans a stack, and stores the plan with its files. */
+export async function plan(options: PlanCall = {}): Promise<PlanResult> {
+  return invoke(
+    surroundings(),
+    { options: OPTIONS_OF.plan, extras: ['hooks', 'engineArgs'], onStack: true },
+    options,
+    planStack,
+  );
+}
+
+/** Verifies a stored plan, restores its files, and applies it once. */
+export async function apply(options: ApplyCall = {}): Promise<ApplyResult> {
+  const signature: Signature = { options: OPTIONS_OF.apply, extras: ['ref', 'hooks', 'engineArgs'] };
+  return invoke(surroundings(), signature, options, (call) => applyPlan(call, options.ref));
+}
+
+/** Plans and applies. It needs `autoApprove`, `wait` or `confirm`. */
+export async function run(options: RunCall = {}): Promise<ApplyResult | (PlanResult & { ref: null })> {
+  const signature: Signature = { options: OPTIONS_OF.run, extras: ['hooks', 'engineArgs', 'confirm'], onStack: true };
+  return invoke(surroundings(), signature, options, (call) => {
+    const { confirm } = options;
+    return planAndApply(
+      call,
+      confirm && ((stored) => abandonOnAbort(call.run.stop, async () => (await confirm(resultOf(stored))) === true)),
+    );
+  });
+}
+
+/** Says whether reality differs from the configuration. It changes and stores nothing. */
+export async function drift(options: DriftCall = {}): Promise<DriftResult> {
+  const signature: Signature = { options: OPTIONS_OF.drift, extras: ['hooks', 'engineArgs'], onStack: true };
+  return invoke(surroundings(), signature, options, async (call) => (await checkDrift(call)).result);
+}
+
+/** Lists plans, newest first. */
+export async function list(options: ListCall = {}): Promise<ListedPlan[]> {
+  return invoke(surroundings(), { options: OPTIONS_OF.list, extras: [] }, options, (call) =>
+    listStored(call, call.settings.stack, call.settings.limit ?? 0),
+  );
+}
+
+/** Shows a stored plan. The formats `json` and `text` can be of any size, so they come as streams. */
+export function show(options?: ShowCall & { format?: 'summary' }): Promise<PlanDetails>;
+export function show(options: ShowCall & { format: 'markdown' }): Promise<PlanListing & { markdown: string }>;
+export function show(options: ShowCall & { format: 'gitlab' }): Promise<Record<'create' | 'update' | 'delete', number>>;
+export function show(options: ShowCall & { format: 'json' | 'text' }): Promise<Readable>;
+export async function show(options: ShowCall = {}): Promise<unknown> {
+  return invoke<unknown>(surroundings(), { options: OPTIONS_OF.show, extras: ['ref'] }, options, async (call) => {
+    const { format, maxLength } = call.settings;
+    const stored = await openPlan(call, options.ref);
+    if (format === 'json' || format === 'text') return streamPart(stored, format);
+    if (format === 'gitlab') return gitlabReport(stored.manifest.changes);
+    return format === 'markdown' ? markdownOf(stored, maxLength) : detailsOf(stored);
+  });
+}
+
+/** Streams one part of a plan, verified, or writes it to the file `output`. Read a stream to its end, or destroy it. */
+export function get(options: GetCall & { output: string }): Promise<WrittenPart>;
+export function get(options: GetCall): Promise<Readable>;
+export async function get(options: GetCall): Promise<unknown> {
+  return invoke<unknown>(
+    surroundings(),
+    { options: OPTIONS_OF.get, extras: ['ref', 'part'] },
+    options,
+    async (call) => {
+      const part = partNamed(options.part);
+      const stored = await openPlan(call, options.ref);
+      return call.settings.output === undefined
+        ? streamPart(stored, part)
+        : savePart(stored, part, call.settings.output);
+    },
+  );
+}
+
+/** The outputs that an apply recorded, or with `name` the value of one. No ref means the stack's last apply. */
+export function output(options: OutputCall & { name: string }): Promise<unknown>;
+export function output(options?: OutputCall): Promise<Outputs>;
+export async function output(options: OutputCall = {}): Promise<unknown> {
+  return invoke(surroundings(), { options: OPTIONS_OF.output, extras: ['ref'] }, options, (call) =>
+    outputsOf(call, options.ref),
+  );
+}
+
+/** Records who approves a plan, when and why. */
+export async function approve(options: DecisionCall): Promise<DecisionResult> {
+  return invokeDecision(options, 'approved');
+}
+
+/** Records that a plan must never be applied. */
+export async function discard(options: DecisionCall): Promise<DecisionResult> {
+  return invokeDecision(options, 'discarded');
+}
+
+function invokeDecision(options: DecisionCall, decision: Decision): Promise<DecisionResult> {
+  return invoke(surroundings(), { options: OPTIONS_OF.decide, extras: ['ref'] }, options, (call) => {
+    if (options.ref === undefined) throw new BatonError('usage', 'A decision needs the ref of its plan. Give "ref".');
+    return recordDecision(call, options.ref, decision);
+  });
+}

@@ -1,0 +1,63 @@
+import { BatonError } from '../base/errors.ts';
+import { sharedWithApply } from '../engine/arguments.ts';
+import { Hooks } from '../hooks/hooks.ts';
+import type { ApplyResult, PlanResult } from '../operations/result-types.ts';
+import { resultOf, skippedResult } from '../operations/results.ts';
+import type { Stack } from '../operations/stack.ts';
+import type { StoredPlan } from '../repository/stored-plan.ts';
+import type { Run } from '../runtime/run.ts';
+import type { Settings } from '../settings/settings.ts';
+import { resolveSettings } from '../settings/settings.ts';
+import type { Call } from './call.ts';
+import { onStoredStack, openPlan, openRepository } from './open.ts';
+
+/** Asks whether to apply a plan that has changes. */
+export type Confirm = (plan: StoredPlan) => Promise<boolean>;
+
+export async function applyPlan(call: Call, ref: string | undefined): Promise<ApplyResult> {
+  const { settings, dir } = call;
+  // The current folder may be another stack's, so its config's hooks do not run. The carried config brings its own.
+  const hooks = new Hooks(call.run, settings.config ? settings : resolveSettings(settings.given), dir);
+  const repository = await openRepository(call);
+  return hooks.around(async () => {
+    const stored = await openPlan(call, ref, repository);
+    const name = stored.manifest.stack;
+    const run = call.run.child(name);
+    return applyStored(run, stored.withRun(run), { name, dir, hooks }, settings);
+  });
+}
+
+/** Plans, asks unless the settings say not to, and applies. Without `confirm` there is nobody to ask. */
+export async function planAndApply(
+  call: Call,
+  confirm: Confirm | undefined,
+): Promise<ApplyResult | (PlanResult & { ref: null })> {
+  const { settings } = call;
+  // Waiting for a recorded approval takes the place of the question.
+  const asks = !settings.autoApprove && settings.wait === undefined;
+  if (asks && !confirm) {
+    throw new BatonError(
+      'confirmation-required',
+      'There is no terminal to confirm on. Give --auto-approve, or use plan and then apply.',
+    );
+  }
+  const { plan } = await import('../operations/plan/plan.ts');
+  return onStoredStack(call, async (run, repository, stack) => {
+    const stored = await plan(run, repository, stack, { ...settings, readBack: true });
+    if (!stored) return skippedResult(stack.name);
+    if (asks && stored.manifest.hasChanges && !(await confirm?.(stored))) {
+      const { ref } = stored;
+      throw new BatonError('not-confirmed', `Nothing was applied. To apply it later, run: tfbaton apply ${ref}`, {
+        ref,
+      });
+    }
+    return applyStored(run, stored, stack, { ...settings, engineArgs: sharedWithApply(settings.engineArgs) });
+  });
+}
+
+async function applyStored(run: Run, stored: StoredPlan, stack: Stack, settings: Settings): Promise<ApplyResult> {
+  const { apply } = await import('../operations/apply/apply.ts');
+  const { APPLIED_VALUES } = await import('../integrations/kubernetes/export/state-reader.ts');
+  const applied = await apply(run, stored, stack, { ...settings, stateReaders: [APPLIED_VALUES] });
+  return { ...resultOf(stored), status: 'applied', ...applied };
+}

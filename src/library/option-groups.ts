@@ -1,0 +1,40 @@
+import { ENCRYPTION_OPTIONS, KEY_OPTIONS, STACK_OPTIONS, STORE_OPTIONS } from '../settings/options/general.ts';
+import * as running from '../settings/options/running.ts';
+import { SOURCE_OPTIONS } from '../settings/options/source.ts';
+import type { OptionKey } from '../settings/options.ts';
+import { keysOf } from '../settings/options.ts';
+
+/** Options under their headings in help. Commands and the library's functions combine these. */
+export const STORE = { Store: keysOf(STORE_OPTIONS, STACK_OPTIONS) };
+export const READING = { ...STORE, Encryption: keysOf(KEY_OPTIONS) };
+export const HOOKS = { Hooks: keysOf(running.HOOK_OPTIONS) };
+export const GUARDS = { Guards: keysOf(running.GUARD_OPTIONS) };
+export const ENCRYPTION = { Encryption: keysOf(ENCRYPTION_OPTIONS, KEY_OPTIONS) };
+export const INITIALISING = {
+  Engine: keysOf(running.ENGINE_OPTIONS, running.INIT_OPTIONS),
+  Source: keysOf(SOURCE_OPTIONS),
+  ...STORE,
+  ...HOOKS,
+};
+export const PLANNING = keysOf(running.SCOPE_OPTIONS, running.PLAN_OPTIONS);
+export const APPLYING = keysOf(running.APPLY_OPTIONS);
+
+/** The options of each operation that both the command line and the library offer. */
+export const OPTIONS_OF = {
+  plan: { Planning: PLANNING, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
+  apply: {
+    Applying: [...APPLYING, ...keysOf(running.RESTORE_OPTIONS)],
+    Engine: keysOf(running.ENGINE_OPTIONS),
+    ...STORE,
+    ...HOOKS,
+    ...GUARDS,
+    ...ENCRYPTION,
+  },
+  run: { Planning: PLANNING, Applying: ['autoApprove', ...APPLYING], ...INITIALISING, ...GUARDS, ...ENCRYPTION },
+  drift: { Planning: ['target'], ...INITIALISING },
+  list: { Listing: ['limit', 'before'], ...READING },
+  show: { View: ['format', 'maxLength'], ...READING },
+  get: { Part: ['output'], ...READING },
+  output: { View: ['name', 'showSensitive'], ...READING },
+  decide: { Decision: ['by', 'reason'], ...READING },
+} satisfies Record<string, Record<string, OptionKey[]>>;

@@ -1,0 +1,36 @@
+import type { EngineVersion } from '../engine/versions.ts';
+import type { Drift } from '../operations/drift.ts';
+import type { PlanResult } from '../operations/result-types.ts';
+import { resultOf, skippedResult } from '../operations/results.ts';
+import type { Call } from './call.ts';
+import { onStack, onStoredStack } from './open.ts';
+
+// Operations are loaded when they are called, so that a command which only reads starts sooner.
+
+export async function initStack(call: Call): Promise<{ stack: string; engine: EngineVersion }> {
+  const { init } = await import('../operations/init.ts');
+  return onStack(call, async (run, stack) => ({
+    stack: stack.name,
+    engine: await (await init(run, stack, call.settings)).version(),
+  }));
+}
+
+export async function planStack(call: Call): Promise<PlanResult> {
+  const { plan } = await import('../operations/plan/plan.ts');
+  return onStoredStack(call, async (run, repository, stack) => {
+    const stored = await plan(run, repository, stack, call.settings);
+    return stored ? resultOf(stored) : skippedResult(stack.name);
+  });
+}
+
+export async function putPlan(call: Call): Promise<PlanResult> {
+  const { put } = await import('../operations/plan/put.ts');
+  return onStoredStack(call, async (run, repository, stack) =>
+    resultOf(await put(run, repository, stack, call.settings)),
+  );
+}
+
+export async function checkDrift(call: Call): Promise<Drift> {
+  const { drift } = await import('../operations/drift.ts');
+  return onStack(call, (run, stack) => drift(run, stack, call.settings));
+}

@@ -1,0 +1,64 @@
+import { dirname } from 'node:path';
+import { BatonError } from '../base/errors.ts';
+import { realPath, statIfPresent, writePieces, writeWhole } from '../base/files.ts';
+import { printable } from '../base/text.ts';
+import type { Decision } from '../operations/decide.ts';
+import { decide } from '../operations/decide.ts';
+import { listPlans } from '../operations/list.ts';
+import { readOutput, readOutputs } from '../operations/outputs.ts';
+import type { DecisionResult, ListedPlan, PlanListing, WrittenPart } from '../operations/result-types.ts';
+import { headingOf, listingOf } from '../operations/results.ts';
+import { parseRef } from '../repository/refs.ts';
+import type { PartName, StoredPlan } from '../repository/stored-plan.ts';
+import { markdownView } from '../review/markdown-view.ts';
+import type { Call } from './call.ts';
+import { openAppliedPlan, openPlan, openRepository, stackNameOf } from './open.ts';
+import type { PublicPart } from './types.ts';
+import { PUBLIC_PARTS } from './types.ts';
+
+export async function listStored(call: Call, stack: string | undefined, limit: number): Promise<ListedPlan[]> {
+  const { run, settings } = call;
+  const repository = await openRepository(call);
+  const before = settings.before ? parseRef(settings.before, () => stack ?? stackNameOf(call)) : undefined;
+  const { plans, hasMore } = await listPlans(repository, { stack, limit, before });
+  if (hasMore) run.log.info(`There are older plans. Add --limit 0, or --before ${plans.at(-1)?.ref}`);
+  if (plans.length === 0) run.log.info(`There are no plans${stack ? ` of ${stack}` : ''} in ${repository.store.url}`);
+  return plans;
+}
+
+export async function markdownOf(plan: StoredPlan, maxLength: number): Promise<PlanListing & { markdown: string }> {
+  return { ...listingOf(plan), markdown: markdownView(headingOf(plan), await plan.readSummary(), maxLength) };
+}
+
+export function partNamed(name: string | undefined): PublicPart {
+  const part = PUBLIC_PARTS.find((known) => known === name);
+  if (part) return part;
+  throw new BatonError(
+    'unknown-part',
+    `"${printable(name ?? '')}" is not a part. Use one of ${PUBLIC_PARTS.join(', ')}.`,
+  );
+}
+
+/** Writes a part to a file, whole or not at all. */
+export async function savePart(plan: StoredPlan, part: PartName, file: string): Promise<WrittenPart> {
+  const existing = statIfPresent(file);
+  if (existing?.isDirectory() || !statIfPresent(dirname(file))) {
+    throw new BatonError('invalid-option', `-o ${file} must name a file in a folder that exists.`);
+  }
+  // A device or a pipe must be written to, not replaced.
+  await (existing && !existing.isFile()
+    ? writePieces(file, plan.read(part))
+    : writeWhole(realPath(file), plan.read(part)));
+  return { ref: plan.ref, part, file };
+}
+
+/** All outputs, or the value of the one that `name` names. */
+export async function outputsOf(call: Call, ref: string | undefined): Promise<unknown> {
+  const { name, showSensitive } = call.settings;
+  const plan = await openAppliedPlan(call, ref);
+  return name === undefined ? readOutputs(plan, showSensitive) : readOutput(plan, name, showSensitive);
+}
+
+export async function recordDecision(call: Call, ref: string, decision: Decision): Promise<DecisionResult> {
+  return decide(await openPlan(call, ref), decision, call.settings);
+}

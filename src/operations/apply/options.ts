@@ -1,0 +1,28 @@
+import type { Bytes } from '../../base/files.ts';
+import type { HookOptions } from '../../hooks/hooks.ts';
+import type { Attachment } from '../../repository/stored-plan.ts';
+import type { Guards } from '../../review/guards.ts';
+import type { Summary } from '../../review/summary.ts';
+import type { Values } from '../../settings/options.ts';
+import type { Settings } from '../../settings/settings.ts';
+import type { VariableOptions } from '../variables.ts';
+
+/** Derives one more part from the state that an apply leaves. Integrations supply these. */
+export interface StateReader {
+  part: Attachment;
+  isNeededFor(summary: Summary): boolean;
+  /** `stateJson` is the file that holds the output of `show -json`. */
+  read(stateJson: string): Bytes;
+}
+
+export type AdmissionOptions = Guards & Pick<Values, 'requireApproval' | 'wait' | 'retry'>;
+
+export interface ApplyOptions
+  extends AdmissionOptions,
+    VariableOptions,
+    HookOptions,
+    Pick<Values, 'workspace' | 'workdir' | 'allowChanged' | 'allowLocalState' | 'allowUnsafeClaim'>,
+    Pick<Values, 'engine' | 'lockTimeout' | 'rescueTimeout' | 'encryptTo'>,
+    Pick<Settings, 'config' | 'given'> {
+  stateReaders: StateReader[];
+}

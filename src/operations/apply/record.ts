@@ -1,0 +1,101 @@
+import { allFinished } from '../../base/async.ts';
+import { messageOf } from '../../base/errors.ts';
+import { readPieces, writePieces } from '../../base/files.ts';
+import { withoutColours } from '../../engine/plan-file.ts';
+import type { Outcome } from '../../repository/schema.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { Ending } from '../../runtime/run-process.ts';
+import type { ErroredState, LostStateLocation } from './errored-state.ts';
+import { mayHaveLostState } from './errored-state.ts';
+import type { Prepared } from './prepare.ts';
+import { Recorder } from './recorder.ts';
+
+/** A prepared apply that holds the plan's claim. The plan's run is finishing. */
+export interface Claimed extends Prepared {
+  plan: StoredPlan;
+  tryNumber: number;
+  erroredState: ErroredState;
+}
+
+export interface Execution {
+  ending: Ending;
+  startedAt: Date;
+  durationMs: number;
+}
+
+export interface Recorded {
+  outcome: Outcome;
+  stateUnsure: boolean;
+  /** Where the state is, if the backend refused it. */
+  lostStateAt: LostStateLocation | 'store' | undefined;
+  outputsFile: string | undefined;
+  /** What could not be stored. */
+  lost: string[];
+}
+
+/** Stores what the engine did. A state that the backend refused goes first. It never throws for a store's failure. */
+export async function record(claimed: Claimed, { ending, startedAt, durationMs }: Execution): Promise<Recorded> {
+  const { plan, tryNumber, erroredState, options } = claimed;
+  const { run } = plan.repository;
+  const recorder = new Recorder(plan, tryNumber, options);
+  const location = await erroredState.find(ending);
+  const rescued = location === 'file' && (await rescue(run, erroredState.file, recorder));
+  const outcome = location ? 'state-lost' : outcomeOfEnding(ending);
+  const stateUnsure = outcome !== 'applied' && mayHaveLostState(run, ending);
+  // The log and the outputs hold values. Where the state is lost, though, the log may be its only copy.
+  const keepsValues = !plan.manifest.valuesWithheld || options.encryptTo.length > 0;
+  const [, , outputsFile] = await allFinished([
+    recorder.result({
+      outcome,
+      startedAt: startedAt.toISOString(),
+      durationMs,
+      exitCode: ending.code ?? undefined,
+      stateUnsure,
+    }),
+    (keepsValues || location === 'log') && recorder.attach('apply-log', withoutColours(readPieces(ending.output))),
+    outcome === 'applied' ? recordValues(claimed, recorder, keepsValues) : undefined,
+  ]);
+  return { outcome, stateUnsure, lostStateAt: rescued ? 'store' : location, outputsFile, lost: recorder.lost };
+}
+
+function outcomeOfEnding({ code, stopRequests }: Ending): Outcome {
+  if (code === 0) return 'applied';
+  return stopRequests > 0 ? 'interrupted' : 'failed';
+}
+
+function rescue({ log }: Run, file: string, recorder: Recorder): Promise<boolean> {
+  log.warn(`The backend refused the state. Its only copy is ${file}, which is being stored now.`);
+  return recorder.attach('errored-state', readPieces(file));
+}
+
+/** Reads the outputs, and what the state readers want, from the new state. Returns the file of outputs. */
+async function recordValues(claimed: Claimed, recorder: Recorder, keepsValues: boolean): Promise<string | undefined> {
+  const { plan, variables, summary, options } = claimed;
+  const { run } = plan.repository;
+  const engine = claimed.engine.withRun(run);
+  const readers = keepsValues ? options.stateReaders.filter((reader) => reader.isNeededFor(summary)) : [];
+  const unlessUnread = (what: string, reading: Promise<string>): Promise<string | undefined> =>
+    reading.catch((error) => {
+      run.log.error(`The apply succeeded, but its ${what} could not be read from the state. ${messageOf(error)}`);
+      recorder.lost.push(what);
+      return undefined;
+    });
+  const parts = readers.map(({ part }) => part).join(' and ');
+  const [outputs, state] = await allFinished([
+    unlessUnread('outputs', summary.hasOutputs ? engine.readAsJson('output', variables) : noOutputsFile(run)),
+    readers.length > 0 ? unlessUnread(parts, engine.readAsJson('show', variables)) : undefined,
+  ]);
+  await allFinished([
+    keepsValues && outputs && recorder.attach('outputs', readPieces(outputs)),
+    ...readers.map((reader) => state && recorder.attach(reader.part, reader.read(state))),
+  ]);
+  return outputs;
+}
+
+/** A stack with no outputs needs no engine to say so. */
+async function noOutputsFile(run: Run): Promise<string> {
+  const file = run.scratch.file('outputs.json');
+  await writePieces(file, [Buffer.from('{}\n')]);
+  return file;
+}

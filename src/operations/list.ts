@@ -1,0 +1,52 @@
+import { mapAhead, toArray } from '../base/async.ts';
+import { unlessDamaged } from '../base/errors.ts';
+import type { Entry } from '../repository/entries.ts';
+import { listEntries, listStacks, reloadEntry } from '../repository/entries.ts';
+import { checkStackName, timeOfSlot } from '../repository/layout.ts';
+import type { RefQuery } from '../repository/refs.ts';
+import { refOf, resolveRef } from '../repository/refs.ts';
+import type { Repository } from '../repository/repository.ts';
+import { holdsPlan } from '../repository/status.ts';
+import { StoredPlan } from '../repository/stored-plan.ts';
+import type { ListedPlan } from './result-types.ts';
+import { listingOf } from './results.ts';
+
+export interface ListPlansOptions {
+  /** Lists this stack alone. */
+  stack: string | undefined;
+  /** How many plans to give; 0 is all. */
+  limit: number;
+  /** Lists only the plans that are older than this one. */
+  before: RefQuery | undefined;
+}
+
+/** Lists plans, newest first. */
+export async function listPlans(
+  repository: Repository,
+  options: ListPlansOptions,
+): Promise<{ plans: ListedPlan[]; hasMore: boolean }> {
+  const limit = options.limit || Number.POSITIVE_INFINITY;
+  const after = options.before && (await resolveRef(repository, options.before)).id;
+  const entries: Entry[] = [];
+  for (const stack of options.stack === undefined ? await listStacks(repository) : [checkStackName(options.stack)]) {
+    let taken = 0;
+    for await (const entry of listEntries(repository, stack, { after, pageSize: Math.min(1000, 8 * (limit + 2)) })) {
+      if (!holdsPlan(entry)) continue;
+      entries.push(entry);
+      if (++taken > limit) break;
+    }
+  }
+  const page = entries.sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, limit);
+  const plans = (await toArray(mapAhead(page, 16, (entry) => rowOf(repository, entry)))).flat();
+  return { plans, hasMore: entries.length > limit };
+}
+
+/** One damaged plan must not hide the others. One that was pruned since the listing gives no row. */
+async function rowOf(repository: Repository, entry: Entry): Promise<ListedPlan[]> {
+  const plan = await unlessDamaged(StoredPlan.open(repository, entry));
+  if (plan) return [listingOf(plan)];
+  if (!holdsPlan(await reloadEntry(repository, entry))) return [];
+  return [
+    { ref: refOf(entry), stack: entry.stack, status: 'damaged', createdAt: new Date(timeOfSlot(entry)).toISOString() },
+  ];
+}

@@ -1,0 +1,84 @@
+// What `--json` prints and the library returns. Fields may be added, but never changed. These types ship with the
+// package, so this file may import only types that need no other package.
+import type { Status } from '../base/status.ts';
+import type { Counts, Summary } from '../review/summary.ts';
+
+export interface PlanResult {
+  /** Null when `skipEmpty` found no changes. */
+  ref: string | null;
+  stack: string;
+  hasChanges: boolean;
+  changes: Counts;
+}
+
+export interface Applied {
+  /** An earlier run had applied the plan, and this one did nothing. */
+  alreadyApplied: boolean;
+  /** False when the store did not take all of the result. */
+  recorded: boolean;
+}
+
+export interface ApplyResult extends PlanResult, Applied {
+  ref: string;
+  status: 'applied';
+}
+
+export interface PlanListing extends PlanResult {
+  ref: string;
+  status: Status;
+  createdAt: string;
+  approved: boolean;
+}
+
+/** A row of `list`. A plan whose manifest cannot be read has only the first few fields. */
+export type ListedPlan = Pick<PlanListing, 'ref' | 'stack' | 'status' | 'createdAt'> & Partial<PlanListing>;
+
+/** Who wrote a record, and when. */
+export interface RecordDetails {
+  at: string;
+  user: string;
+  host: string;
+  reason?: string;
+}
+
+export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'drift' | 'outputs'> {
+  engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string };
+  workspace?: string;
+  commit?: string;
+  recipients?: string[];
+  /** The size of each part, in bytes. */
+  sizes: Record<string, number>;
+  approval?: RecordDetails;
+  discard?: RecordDetails;
+  rejection?: RecordDetails;
+  claim?: RecordDetails;
+  result?: RecordDetails & {
+    outcome: string;
+    startedAt?: string;
+    durationMs?: number;
+    exitCode?: number;
+    stateUnsure?: boolean;
+  };
+}
+
+export interface DecisionResult extends PlanListing {
+  decision: 'approved' | 'discarded';
+  by: string;
+  at: string;
+  reason?: string;
+}
+
+export interface DriftResult extends Pick<Summary, 'resources' | 'drift'> {
+  stack: string;
+  hasChanges: boolean;
+  changes: Counts;
+}
+
+/** By name. A sensitive output has no `value` unless that was asked for. */
+export type Outputs = Record<string, { sensitive: boolean; type: unknown; value?: unknown }>;
+
+export interface WrittenPart {
+  ref: string;
+  part: string;
+  file: string;
+}

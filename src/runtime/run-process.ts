@@ -1,0 +1,176 @@
+import type { ChildProcess } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import type { Options } from 'execa';
+import { after, onAbort } from '../base/async.ts';
+import { findProgram } from '../base/files.ts';
+import type { Environment } from '../base/variables.ts';
+import { showOutput } from './child-output.ts';
+import type { OutputSource } from './events.ts';
+import { drainInto, openNamedPipe } from './output-pipe.ts';
+import type { Run } from './run.ts';
+
+/** How a program is told to end. */
+export interface Stopping {
+  /** What the first request sends, then the second, and so on. The last one repeats. */
+  signals: NodeJS.Signals[];
+  /** Whether they go to its whole process group, and not to its pid alone. */
+  group: boolean;
+  /** Kills it this long after the first request, and what is left of its group when it exits. Unset means never. */
+  killAfterMs?: number;
+}
+
+export interface ProcessOptions {
+  cwd: string;
+  env: Environment;
+  stopping: Stopping;
+  /** Counts as a request to stop once it has passed. */
+  timeoutMs?: number;
+  /**
+   * Output goes to files, so that nothing that happens to our own output, or to this process, can block the program or
+   * kill it with SIGPIPE. `merged` is one file for both streams. `piped` fills that file through a pipe, for scripts,
+   * since `echo > /dev/stderr` would truncate a file.
+   */
+  output?: 'separate' | 'merged' | 'piped';
+  /** Shows the output while the program runs. */
+  showAs?: OutputSource;
+  /** Open files that the program inherits, as descriptors 3 and up. */
+  inherits?: number[];
+}
+
+export interface Ending {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+  /** The files that hold its standard output and its standard error. They may be the same. */
+  output: string;
+  errors: string;
+  /** How often it was told to stop. */
+  stopRequests: number;
+  timedOut: boolean;
+}
+
+type Outcome = Omit<Ending, 'output' | 'errors'>;
+
+/**
+ * Runs a program to its end. It does not start once `run.stop` has aborted, and throws that signal's reason. Later, that
+ * abort and each forced stop are passed on as `stopping` says. It throws the system's error if it cannot be started.
+ */
+export async function runProcess(
+  run: Run,
+  program: string,
+  args: readonly string[],
+  options: ProcessOptions,
+): Promise<Ending> {
+  const { execa } = await import('execa');
+  const { output: mode = 'separate', showAs } = options;
+  const fifo = mode === 'piped' ? await makeNamedPipe(run, options.env) : undefined;
+  run.stop.throwIfAborted();
+  const output = emptyFile(run, 'out');
+  const errors = mode === 'separate' ? emptyFile(run, 'err') : output;
+
+  // Without mkfifo a script gets Node's sockets, on which only `/dev/stderr` fails.
+  const pipe = fifo === undefined ? undefined : openNamedPipe(fifo);
+  const streams =
+    mode === 'piped'
+      ? [pipe?.writer ?? 'pipe', pipe?.writer ?? 'pipe']
+      : [output, errors].map((file) => openSync(file, 'a'));
+  const child = execa(program, args, {
+    cwd: options.cwd,
+    env: { ...options.env, PWD: options.cwd },
+    extendEnv: false,
+    stdio: ['ignore', ...streams, ...(options.inherits ?? [])] as unknown as Options['stdio'],
+    // In a session of its own, a terminal's Ctrl-C reaches it only when we pass that on.
+    detached: true,
+    // execa would otherwise kill it on a timer, and when this process exits. An engine must get to save its state.
+    forceKillAfterDelay: false,
+    cleanup: false,
+    reject: false,
+    buffer: false,
+    // Arguments can hold secrets, so NODE_DEBUG must not make execa print them.
+    verbose: 'none',
+  });
+  for (const stream of new Set(streams)) if (typeof stream === 'number') closeSync(stream);
+
+  const pipes = pipe ? [pipe.reader] : ([child.stdout, child.stderr].filter(Boolean) as Socket[]);
+  const finishDraining = mode === 'piped' ? drainInto(output, pipes) : undefined;
+  const hide = showAs ? [...new Set([output, errors])].map((file) => showOutput(run, file, showAs)) : [];
+  try {
+    if (child.pid === undefined) throw (await child).cause;
+    return { ...(await superviseUntilExit(run, child as unknown as ChildProcess, options)), output, errors };
+  } finally {
+    await finishDraining?.();
+    for (const end of hide) end();
+  }
+}
+
+export function describeExit({ code, signal }: Pick<Ending, 'code' | 'signal'>): string {
+  return signal ? `was killed by ${signal}` : `exited with status ${code}`;
+}
+
+/** Waits for the exit itself. execa's promise also waits for pipes, which a program's own children may keep open. */
+async function superviseUntilExit(
+  run: Run,
+  child: ChildProcess,
+  { stopping, timeoutMs }: ProcessOptions,
+): Promise<Outcome> {
+  const { signals, group, killAfterMs } = stopping;
+  let stopRequests = 0;
+  let timedOut = false;
+  const releases: (() => void)[] = [];
+
+  const send = (signal: NodeJS.Signals): void => {
+    try {
+      run.host.kill((group ? -1 : 1) * (child.pid as number), signal);
+    } catch {
+      // It has already ended.
+    }
+  };
+  const schedule = (ms: number, action: () => void): void => {
+    const timer = after(ms, action);
+    releases.push(() => clearTimeout(timer));
+  };
+  const requestStop = (): void => {
+    send(signals[Math.min(stopRequests++, signals.length - 1)] as NodeJS.Signals);
+    if (stopRequests === 1 && killAfterMs !== undefined) schedule(killAfterMs, () => send('SIGKILL'));
+  };
+  const awaitForce = (): void => {
+    const onForce = (): void => {
+      awaitForce();
+      requestStop();
+    };
+    releases.push(onAbort(run.force, onForce));
+  };
+  releases.push(onAbort(run.stop, requestStop));
+  awaitForce();
+  // A listener to the start of the output may itself have stopped the run.
+  if (run.stop.aborted) requestStop();
+  if (timeoutMs !== undefined) {
+    schedule(timeoutMs, () => {
+      timedOut = stopRequests === 0;
+      requestStop();
+    });
+  }
+
+  const exit = await new Promise<Pick<Ending, 'code' | 'signal'>>((resolve) =>
+    child.once('exit', (code, signal) => resolve({ code, signal })),
+  );
+  for (const release of releases) release();
+  if (stopRequests > 0 && killAfterMs !== undefined) send('SIGKILL');
+  return { ...exit, stopRequests, timedOut };
+}
+
+/** Node cannot make one itself. Gives undefined where `mkfifo` is missing, or the volume does not allow it. */
+async function makeNamedPipe(run: Run, env: Environment): Promise<string | undefined> {
+  const path = run.scratch.file('pipe');
+  const mkfifo = findProgram('mkfifo', `${run.env.PATH}:/usr/bin:/bin`, run.cwd);
+  if (!mkfifo) return undefined;
+  const stopping: Stopping = { signals: ['SIGKILL'], group: false };
+  const { code } = await runProcess(run, mkfifo, [path], { cwd: run.scratch.folder, env, stopping, output: 'merged' });
+  return code === 0 ? path : undefined;
+}
+
+function emptyFile(run: Run, name: string): string {
+  const file = run.scratch.file(name);
+  closeSync(openSync(file, 'w', 0o600));
+  return file;
+}
