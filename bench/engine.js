@@ -6,6 +6,8 @@ import { printRace, race } from './measure.js';
 const BARE_INIT = 'tofu init -input=false -no-color';
 const BARE_PLAN = 'tofu plan -input=false -no-color -out=../plan';
 
+export const BARE_PLAN_AND_SHOW = `${BARE_INIT}; ${BARE_PLAN}; tofu show -json ../plan > ../plan.json`;
+
 export async function plan(bench) {
   const terragrunt = `${ensureTool('terragrunt')} run --non-interactive --no-color --`;
   for (const [size, rounds] of [
@@ -20,7 +22,7 @@ export async function plan(bench) {
     };
     const viaTerragrunt = `${terragrunt} init; ${terragrunt} plan -out=$PWD/../plan; ${terragrunt} show -json $PWD/../plan > ../plan.json`;
     const results = await race(rounds, {
-      engine: () => fresh(`${BARE_INIT}; ${BARE_PLAN}; tofu show -json ../plan > ../plan.json`),
+      engine: () => fresh(BARE_PLAN_AND_SHOW),
       ...bench.runners((runner) => fresh([...runner, 'plan'])),
       terragrunt: () => fresh(viaTerragrunt, () => writeFileSync(bench.path('stack/terragrunt.hcl'), '')),
     });

@@ -2,12 +2,25 @@
 import { cpus, totalmem } from 'node:os';
 import { apply, plan } from './engine.js';
 import { history } from './history.js';
+import { isolatedBytes, isolatedPlan } from './isolation.js';
 import { memory, planMemory } from './memory.js';
 import { growth, transfer } from './transfer.js';
 import { Workbench } from './workbench.js';
 import { providers, workspace } from './workspace.js';
 
-const BENCHMARKS = { plan, apply, transfer, growth, memory, 'plan-memory': planMemory, workspace, providers, history };
+const BENCHMARKS = {
+  plan,
+  apply,
+  transfer,
+  growth,
+  memory,
+  'plan-memory': planMemory,
+  workspace,
+  'isolated-bytes': isolatedBytes,
+  'isolated-plan': isolatedPlan,
+  providers,
+  history,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 if (!names.every((name) => name in BENCHMARKS)) {

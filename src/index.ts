@@ -1,4 +1,5 @@
 // The library. docs/library.md is its manual.
+
 import type { Readable } from 'node:stream';
 import { abandonOnAbort } from './base/async.ts';
 import { BatonError } from './base/errors.ts';
@@ -9,13 +10,14 @@ import type { Signature } from './library/arguments.ts';
 import { invoke, streamPart } from './library/invoke.ts';
 import { openPlan } from './library/open.ts';
 import { OPTIONS_OF } from './library/option-groups.ts';
-import { checkDrift, planStack } from './library/planning.ts';
+import { checkDrift, listInputs, planStack } from './library/planning.ts';
 import { listStored, markdownOf, outputsOf, partNamed, recordDecision, savePart } from './library/reading.ts';
 import type {
   ApplyCall,
   DecisionCall,
   DriftCall,
   GetCall,
+  InputsCall,
   ListCall,
   OutputCall,
   PlanCall,
@@ -27,6 +29,7 @@ import type {
   ApplyResult,
   DecisionResult,
   DriftResult,
+  InputsResult,
   ListedPlan,
   Outputs,
   PlanDetails,
@@ -75,6 +78,16 @@ export async function run(options: RunCall = {}): Promise<ApplyResult | (PlanRes
 export async function drift(options: DriftCall = {}): Promise<DriftResult> {
   const signature: Signature = { options: OPTIONS_OF.drift, extras: ['hooks', 'engineArgs'], onStack: true };
   return invoke(surroundings(), signature, options, async (call) => (await checkDrift(call)).result);
+}
+
+/** The files that a stack can reach, each with its reason, and their digest. */
+export async function inputs(options: InputsCall = {}): Promise<InputsResult> {
+  return invoke(
+    surroundings(),
+    { options: OPTIONS_OF.inputs, extras: ['hooks', 'engineArgs'], onStack: true },
+    options,
+    listInputs,
+  );
 }
 
 /** Lists plans, newest first. */

@@ -7,6 +7,7 @@ export interface ErrorFields {
   files?: string[];
   holder?: { user: string; host: string; at: string };
   phase?: string;
+  refs?: string[];
   signal?: string;
   variables?: string[];
 }

@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import {
   accessSync,
+  chmodSync,
+  closeSync,
   constants,
   lstatSync,
-  readdirSync,
+  openSync,
   readFileSync,
   readSync,
   realpathSync,
@@ -12,6 +14,7 @@ import {
 } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
 import { basename, delimiter, dirname, join, resolve, sep } from 'node:path';
+import { decodeName, onDisk, readNames } from './byte-names.ts';
 import { errnoOf } from './errors.ts';
 import { decodeText } from './text.ts';
 
@@ -40,6 +43,17 @@ export function* readRange(fd: number, from: number, to: number): Generator<Buff
     if (length === 0) return;
     at += length;
     yield buffer.subarray(0, length);
+  }
+}
+
+/** The first bytes of a file from `position` on, one character for each. */
+export function readHead(file: string, length: number, position = 0): string {
+  const fd = openSync(onDisk(file), 'r');
+  try {
+    const bytes = Buffer.alloc(length);
+    return bytes.toString('latin1', 0, readSync(fd, bytes, 0, length, position));
+  } finally {
+    closeSync(fd);
   }
 }
 
@@ -102,26 +116,29 @@ function ifPresent<T>(read: () => T): T | undefined {
 }
 
 export function readTextIfPresent(file: string): string | undefined {
-  return ifPresent(() => decodeText(readFileSync(file)));
+  return ifPresent(() => decodeText(readFileSync(onDisk(file))));
 }
 
 export function statIfPresent(path: string): Stats | undefined {
-  return ifPresent(() => statSync(path, { throwIfNoEntry: false }));
+  return ifPresent(() => statSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 export function lstatIfPresent(path: string): Stats | undefined {
-  return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }));
+  return ifPresent(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 /** The names in a folder, sorted. Anything but a folder has none. */
 export function filesIn(dir: string): string[] {
-  return statIfPresent(dir)?.isDirectory() ? readdirSync(dir).sort() : [];
+  return statIfPresent(dir)?.isDirectory() ? readNames(dir) : [];
 }
 
 /** Resolves symbolic links in as much of an absolute path as exists. */
 export function realPath(path: string): string {
   const tidy = resolve('/', path);
-  return ifPresent(() => realpathSync.native(tidy)) ?? join(realPath(dirname(tidy)), basename(tidy));
+  return (
+    ifPresent(() => decodeName(realpathSync.native(onDisk(tidy), 'buffer'))) ??
+    join(realPath(dirname(tidy)), basename(tidy))
+  );
 }
 
 /** Whether `path` is `folder` or lies below it. Both are absolute. */
@@ -129,9 +146,31 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
+/** The deepest folder that holds all of the paths, counting a path as holding itself. */
+export function commonFolder(first: string, ...others: string[]): string {
+  let folder = first;
+  while (others.some((path) => !isWithin(folder, path))) folder = dirname(folder);
+  return folder;
+}
+
+/** A volume's mount point counts as empty. */
+export function isEmptyFolder(path: string): boolean {
+  return statIfPresent(path)?.isDirectory() !== false && filesIn(path).every((name) => name === 'lost+found');
+}
+
+/** Changes whenever a file does. Unlike the modification time, the change time cannot be set back. */
+export function stampOf({ ino, size, ctimeMs }: Stats): string {
+  return `${ino} ${size} ${ctimeMs}`;
+}
+
+export function isUnchanged(path: string, before: Stats): boolean {
+  const now = lstatIfPresent(path);
+  return now !== undefined && stampOf(now) === stampOf(before);
+}
+
 export function hasAccess(path: string, mode: number): boolean {
   try {
-    accessSync(path, mode);
+    accessSync(onDisk(path), mode);
     return true;
   } catch {
     return false;
@@ -150,4 +189,13 @@ export function findProgram(program: string, searchPath: string | undefined, cwd
 
 export function randomId(): string {
   return randomBytes(8).toString('hex');
+}
+
+/** Some volumes refuse chmod, as does a file that another uid owns. */
+export function setMode(path: string, mode: number): void {
+  try {
+    chmodSync(onDisk(path), mode & 0o777);
+  } catch (error) {
+    if (!['EPERM', 'ENOTSUP', 'ENOSYS', 'EROFS'].includes(errnoOf(error) ?? '')) throw error;
+  }
 }

@@ -4,9 +4,9 @@ import { byteClass, IS_SHORT_ESCAPE, skipText } from './json-text.ts';
 
 /**
  * Says what to take from a JSON value. `keep` parses it, `raw` keeps its text, and `digest` gives a short string that is
- * equal for equal text. Whatever is not selected is checked for syntax and skipped, at any size.
+ * equal for equal text. `short` is `raw` up to the length of a path, and `digest` beyond. Whatever is not selected is checked for syntax and skipped, at any size.
  */
-export type Selector = 'keep' | 'raw' | 'digest' | Branch;
+export type Selector = 'keep' | 'raw' | 'digest' | 'short' | Branch;
 
 export interface Branch {
   /** The selector for a member of this object or array. `soFar` holds the members that were taken before it. */
@@ -49,7 +49,7 @@ const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const VALID_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
-const LONGEST_UNHASHED = 24;
+const LONGEST_UNHASHED = { keep: Number.POSITIVE_INFINITY, raw: Number.POSITIVE_INFINITY, digest: 24, short: 4096 };
 
 const IS_HEX = byteClass(/[0-9a-fA-F]/);
 const IS_SPACE = byteClass(/[ \t\r\n]/);
@@ -233,7 +233,7 @@ class Capture {
   private hash: Hash | undefined;
 
   constructor(
-    private readonly kind: 'keep' | 'raw' | 'digest',
+    private readonly kind: Exclude<Selector, Branch>,
     private start: number,
   ) {}
 
@@ -241,7 +241,7 @@ class Capture {
     const slice = bytes.subarray(this.start, end);
     this.start = 0;
     this.size += slice.length;
-    if (this.kind === 'digest' && this.size > LONGEST_UNHASHED) {
+    if (this.size > LONGEST_UNHASHED[this.kind]) {
       this.hash ??= createHash('sha256').update(Buffer.concat(this.earlier));
       this.hash.update(slice);
     } else {
@@ -250,7 +250,7 @@ class Capture {
   }
 
   finish(bytes: Buffer, end: number): unknown {
-    const whole = this.size === 0 && (this.kind !== 'digest' || end - this.start <= LONGEST_UNHASHED);
+    const whole = this.size === 0 && end - this.start <= LONGEST_UNHASHED[this.kind];
     if (!whole) this.add(bytes, end);
     if (this.hash) return `#${this.hash.digest().toString('base64url', 0, 16)}`;
     const text = whole ? bytes.toString('utf8', this.start, end) : Buffer.concat(this.earlier).toString();

@@ -4,7 +4,7 @@ import { applyCommand, runCommand } from './commands/applying.ts';
 import { approveCommand, discardCommand } from './commands/deciding.ts';
 import { EXPORT_COMMANDS } from './commands/export.ts';
 import { listCommand } from './commands/list.ts';
-import { driftCommand, initCommand, planCommand, putCommand } from './commands/planning.ts';
+import { driftCommand, initCommand, inputsCommand, planCommand, putCommand } from './commands/planning.ts';
 import { diffCommand, getCommand, outputCommand, showCommand } from './commands/reading.ts';
 import { RENDER_COMMANDS } from './commands/render.ts';
 import { TASK_COMMANDS } from './commands/task.ts';
@@ -45,6 +45,7 @@ export const COMMANDS: Command[] = [
   planCommand,
   applyCommand,
   runCommand,
+  inputsCommand,
   listCommand,
   showCommand,
   diffCommand,

@@ -66,15 +66,19 @@ export class Engine {
     return ending.output;
   }
 
-  /** Captures `show -json` or `output -json`. The variable flags are passed only to an engine that takes them there. */
+  /** Captures `show -json` or `output -json`. */
   async readAsJson(
     command: 'show' | 'output',
     variables: string[],
     operands: string[] = [],
     env?: Environment,
   ): Promise<string> {
-    const flags = supports(await this.version(), 'variablesOnReads') ? variables : [];
-    return this.capture([command, '-json', ...flags, ...operands], env);
+    return this.capture([command, '-json', ...(await this.flagsForReads(variables)), ...operands], env);
+  }
+
+  /** The variable flags for a command that only reads, if this engine takes any there. */
+  async flagsForReads(variables: string[]): Promise<string[]> {
+    return supports(await this.version(), 'variablesOnReads') ? variables : [];
   }
 
   requireSuccess(command: string, ending: Ending, good: readonly number[] = [0]): void {

@@ -74,3 +74,16 @@ class Scanner {
     return found;
   }
 }
+
+/** An attribute's text without its comments and the parentheses around it. Use it for simple values only. */
+export function bareExpression(expression: string): string {
+  const uncommented = expression.replace(/("(?:[^"\\\n]|\\.)*")|#.*|\/\/.*|\/\*[\s\S]*?\*\//g, '$1');
+  return uncommented.replace(/^[\s(]+|[\s)]+$/g, '');
+}
+
+/** The value of an attribute that is a plain string, with no template in it. */
+export function stringLiteral(expression: string | undefined): string | undefined {
+  const bare = bareExpression(expression ?? '');
+  if (!/^"(?:[^"\\]|\\["\\nrt])*"$/.test(bare) || /[$%]\{/.test(bare)) return undefined;
+  return JSON.parse(bare.replace(/\t/g, '\\t'));
+}

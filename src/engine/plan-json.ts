@@ -1,4 +1,5 @@
 import type { Bytes } from '../base/files.ts';
+import type { Branch } from '../base/json-reader.ts';
 import { each, fields, JsonSyntaxError } from '../base/json-reader.ts';
 import type { ChangeSource, Digests } from '../review/diff.ts';
 import { differingKeys } from '../review/diff.ts';
@@ -16,21 +17,35 @@ export interface PlanFacts {
   summary: Summary;
   engineVersion: string;
   errored: boolean;
+  /** What planned values say of local files that the apply will read. They may be no paths at all. */
+  files: string[];
 }
 
-const ATTRIBUTE_DIGESTS = { before: each('digest'), after: each('digest'), after_unknown: each('digest') };
+/** Attributes through which providers take a local file, and read it only at apply. */
+const FILE_ATTRIBUTES = 'source filename source_file source_path zip_file zip_deploy_file chart file_path'.split(' ');
+/** Types whose `filename` is one that they write. */
+const WRITES_FILENAME = /^local_(sensitive_)?file$/;
+
+const DIGESTS: Branch = { member: (key) => (FILE_ATTRIBUTES.includes(key) ? 'short' : 'digest') };
+const ATTRIBUTE_DIGESTS = { before: DIGESTS, after: DIGESTS, after_unknown: each('digest') };
+const FILES_ONLY = { after: fields(Object.fromEntries(FILE_ATTRIBUTES.map((key) => [key, 'short']))) };
 
 export function isKubernetesType(type: string | undefined): boolean {
   return /^(kubernetes|kubectl)_/.test(type ?? '');
 }
 
 /** Summarises the output of `show -json` in one pass. Throws JsonSyntaxError if it is anything else. */
-export async function readPlanFacts(source: Bytes): Promise<PlanFacts> {
+export async function readPlanFacts(source: Bytes, { findsFiles = false } = {}): Promise<PlanFacts> {
   const summary: Summary = { resources: [], drift: [], outputs: [], hasOutputs: false, hasKubernetes: false };
+  const files = new Set<string>();
   const top = await walkPlan<DigestedValues, Record<string, unknown> | null>(source, {
-    values: (actions) => (!actions || actions.includes('update') ? ATTRIBUTE_DIGESTS : undefined),
+    values(actions) {
+      if (!actions || actions.includes('update')) return ATTRIBUTE_DIGESTS;
+      return findsFiles && actions.includes('create') ? FILES_ONLY : undefined;
+    },
     change(found) {
       const change = describeChange(found);
+      if (findsFiles) for (const file of filesOf(found)) files.add(file);
       summary.hasKubernetes ||= isKubernetesType(found.type);
       if (isEffective(change)) summary.resources.push(change);
     },
@@ -56,7 +71,12 @@ export async function readPlanFacts(source: Bytes): Promise<PlanFacts> {
     throw new JsonSyntaxError('it is JSON, but not that of a plan');
   }
   if (!/^[01]\./.test(top.format_version)) throw new JsonSyntaxError('its format_version is newer than 1.x');
-  return { summary, engineVersion: String(top.terraform_version ?? 'unknown'), errored: top.errored === true };
+  return {
+    summary,
+    engineVersion: String(top.terraform_version ?? 'unknown'),
+    errored: top.errored === true,
+    files: [...files],
+  };
 }
 
 /** The plan's changes as `diff` compares them. */
@@ -79,6 +99,12 @@ export function plannedChanges(source: Bytes): ChangeSource {
       },
     });
   };
+}
+
+function filesOf({ type, change: { after } }: ResourceChange<DigestedValues>): string[] {
+  const keys = FILE_ATTRIBUTES.filter((key) => key !== 'filename' || !WRITES_FILENAME.test(type));
+  const values: string[] = keys.flatMap((key) => (after?.[key]?.[0] === '"' ? JSON.parse(after[key]) : []));
+  return values.filter((value) => value !== '' && !/\p{Cc}|[^/]{256}/u.test(value));
 }
 
 function describeChange(found: ResourceChange<DigestedValues>): Change {

@@ -42,18 +42,6 @@ export function moduleFolders(dir: string, dataDir: string): string[] {
   return [...new Set(folders.filter(statIfPresent).map(realPath))];
 }
 
-interface BackendRecord {
-  backend?: { type: string; config?: { path?: string; workspace_dir?: string } };
-}
-
-/** The state file, as it is configured, when the stack keeps its state locally. */
-export function localStateOf(dataDir: string, workspace: string): string | undefined {
-  const backend = readJsonIfValid<BackendRecord>(join(dataDir, 'terraform.tfstate'))?.backend;
-  if (backend && backend.type !== 'local') return undefined;
-  if (workspace === 'default') return backend?.config?.path || 'terraform.tfstate';
-  return join(backend?.config?.workspace_dir || 'terraform.tfstate.d', workspace, 'terraform.tfstate');
-}
-
 /** Reads a file that the engine also reads, and will complain about if it is invalid. */
 export function readJsonIfValid<T>(file: string): T | undefined {
   const text = readTextIfPresent(file);

@@ -27,3 +27,9 @@ export function stateResources(emit: (resource: InState) => void): Branch {
   };
   return fields({ values: fields({ root_module: module }) });
 }
+
+/** The serial at the start of a state file. It stands there in clear even if the state is encrypted. */
+export function serialOf(head: string): number | undefined {
+  const digits = /"serial"\s*:\s*(\d+)/.exec(head)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}

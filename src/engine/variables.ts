@@ -1,10 +1,12 @@
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { filesIn, readTextIfPresent, statIfPresent } from '../base/files.ts';
 import type { Environment } from '../base/variables.ts';
 import type { Folders } from './arguments.ts';
 import { argumentsFromEnvironment, flagValues, locateInput } from './arguments.ts';
-import { outline } from './hcl.ts';
-import { isConfiguration, readJsonIfValid } from './stack-files.ts';
+import { blocksIn } from './configuration.ts';
+import { bareExpression, outline } from './hcl.ts';
+import { readJsonIfValid } from './stack-files.ts';
+import type { EngineName } from './versions.ts';
 
 /** The names of the variables that the engine will be given. Values are never kept. */
 export interface Supplied {
@@ -68,30 +70,24 @@ export function namesSetBy(file: string): string[] {
   return [...outline(readTextIfPresent(file) ?? '').attributes.keys()];
 }
 
-/** The root module's variables. Terraform's plan JSON does not say which are ephemeral, so the source is read. */
-export function declaredVariables(dir: string): { declared: string[]; ephemeral: string[] } {
-  const found = filesIn(dir)
-    .filter(isConfiguration)
-    .flatMap((name) => (name.endsWith('.json') ? declaredInJson : declaredInHcl)(join(dir, name)));
-  const names = (variables: typeof found): string[] => [...new Set(variables.map(([name]) => name))].sort();
-  return { declared: names(found), ephemeral: names(found.filter(([, ephemeral]) => ephemeral)) };
+/** Whether a variable file sets one of the names. A file that the reader cannot follow to its end must not pass. */
+export function maySetAny(file: string, names: readonly string[]): boolean {
+  if (names.length === 0 || !statIfPresent(file)?.isFile()) return false;
+  const assigned = [...(readTextIfPresent(file) ?? '').matchAll(/^(?:\/\*.*?\*\/\s*)*([\p{L}\p{N}_-]+)\s*=/gmu)].map(
+    ([, name]) => name,
+  );
+  return [...namesSetBy(file), ...assigned].some((name) => names.includes(name as string));
 }
 
-function declaredInHcl(file: string): [name: string, ephemeral: boolean][] {
-  const blocks = outline(readTextIfPresent(file) ?? '').blocks.filter(({ type }) => type === 'variable');
-  return blocks.map(({ labels, body }) => [
-    labels[0] ?? '',
-    /^[("\s]*true/.test(body.attributes.get('ephemeral') ?? ''),
-  ]);
-}
-
-function declaredInJson(file: string): [name: string, ephemeral: boolean][] {
-  // The JSON syntax allows an array of objects wherever it allows an object.
-  type Many<T> = T | T[];
-  type Variables = Record<string, Many<{ ephemeral?: unknown }>>;
-  const documents = [readJsonIfValid<Many<{ variable?: Many<Variables> }>>(file) ?? []].flat();
-  return documents
-    .flatMap((document) => document.variable ?? [])
-    .flatMap((variables) => Object.entries(variables))
-    .map(([name, bodies]) => [name, [bodies].flat().some((body) => String(body?.ephemeral) === 'true')]);
+/**
+ * The root module's variables. Terraform's plan JSON does not say which are ephemeral, so the source is read. Only a
+ * plain `false` makes a variable with that attribute an ordinary one, since a wrong guess would store a secret.
+ */
+export function declaredVariables(dir: string, engine?: EngineName): { declared: string[]; ephemeral: string[] } {
+  const blocks = blocksIn(dir, engine).filter(({ type }) => type === 'variable');
+  const names = (some: typeof blocks): string[] => [...new Set(some.map(({ labels }) => labels[0] ?? ''))].sort();
+  const ephemeral = blocks.filter(
+    ({ body }) => !/^("?false"?|null)$/.test(bareExpression(body.attributes.get('ephemeral') ?? 'false')),
+  );
+  return { declared: names(blocks), ephemeral: names(ephemeral) };
 }

@@ -7,6 +7,7 @@ import { childEnvironment } from '../runtime/environment.ts';
 import type { Run } from '../runtime/run.ts';
 import { stopError } from '../runtime/run.ts';
 import { describeExit, runProcess } from '../runtime/run-process.ts';
+import { hookContextVariable } from './context.ts';
 import type { Hook, Phase } from './hook.ts';
 import type { HookSources } from './sources.ts';
 import { gatherHooks } from './sources.ts';
@@ -18,7 +19,17 @@ const START_FAILURES: Record<string, string> = {
 };
 
 type Fact =
-  'STACK' | 'STORE' | 'REF' | 'PLAN_FILE' | 'PLAN_JSON' | 'HAS_CHANGES' | 'OUTPUTS_FILE' | 'ERROR' | 'EXIT_CODE';
+  | 'STACK'
+  | 'STORE'
+  | 'REF'
+  | 'PLAN_FILE'
+  | 'PLAN_JSON'
+  | 'HAS_CHANGES'
+  | 'OUTPUTS_FILE'
+  | 'ERROR'
+  | 'EXIT_CODE'
+  | 'CHECKOUT'
+  | 'CHECKOUT_STACK';
 
 export interface HookOptions extends HookSources {
   hookTimeout: number;
@@ -114,10 +125,11 @@ export class Hooks {
   private async runCommand(run: Run, hook: Hook, envFile: string): Promise<string | undefined> {
     const [program = '', ...args] = hook.argv;
     const timeoutMs = hook.timeout ?? this.timeout;
+    const cwd = statIfPresent(this.dir) ? this.dir : run.scratch.folder;
     try {
       const ending = await runProcess(run, program, args, {
-        cwd: statIfPresent(this.dir) ? this.dir : run.scratch.folder,
-        env: { ...this.env, ...this.facts, TFBATON_PHASE: hook.phase, TFBATON_ENV: envFile },
+        cwd,
+        env: { ...this.env, ...this.facts, ...this.contextIn(cwd), TFBATON_PHASE: hook.phase, TFBATON_ENV: envFile },
         stopping: { signals: ['SIGTERM'], group: true, killAfterMs: KILL_AFTER_MS },
         timeoutMs,
         output: 'piped',
@@ -130,6 +142,23 @@ export class Hooks {
       if (error instanceof BatonError) throw error;
       return `could not start ${program}: ${START_FAILURES[errnoOf(error) ?? ''] ?? messageOf(error)}`;
     }
+  }
+
+  private contextIn(cwd: string): Environment {
+    const {
+      TFBATON_STACK: stack,
+      TFBATON_STORE: store,
+      TFBATON_PLAN_JSON: planJson,
+      TFBATON_CHECKOUT_STACK: original,
+    } = this.facts;
+    const folders = original ? [cwd, original] : [cwd];
+    // A store that the user's own variable named stays an option for every stack.
+    return hookContextVariable({
+      folders,
+      stack,
+      store: this.env.TFBATON_STORE === store ? undefined : store,
+      planJson,
+    });
   }
 
   /** Takes over what a hook appended to `$TFBATON_ENV`. Returns what is wrong with the file, if anything. */

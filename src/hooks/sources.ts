@@ -15,12 +15,20 @@ export interface HookSources {
 
 /** Within a phase, the config file's hooks run first, then the folder's, then those from `--hook`. */
 export function gatherHooks(run: Run, { hooks, hooksDir, hook }: HookSources): Hook[] {
-  const fromFlags = hook.map((text, index): Hook => {
+  return [...hooks, ...(hooksDir ? fromFolder(run, hooksDir) : []), ...fromFlags(hook)];
+}
+
+/** The hooks that are commands, and not files of the hooks folder. */
+export function declaredHooks({ hooks, hook }: HookSources): Hook[] {
+  return [...hooks, ...fromFlags(hook)];
+}
+
+function fromFlags(values: string[]): Hook[] {
+  return values.map((text, index): Hook => {
     const equals = text.indexOf('=');
     const argv = shellCommand(text.slice(equals + 1));
     return { phase: text.slice(0, equals) as Phase, argv, origin: `--hook number ${index + 1}` };
   });
-  return [...hooks, ...(hooksDir ? fromFolder(run, hooksDir) : []), ...fromFlags];
 }
 
 function fromFolder(run: Run, folder: string): Hook[] {

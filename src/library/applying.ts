@@ -1,30 +1,34 @@
 import { BatonError } from '../base/errors.ts';
 import { sharedWithApply } from '../engine/arguments.ts';
-import { Hooks } from '../hooks/hooks.ts';
 import type { ApplyResult, PlanResult } from '../operations/result-types.ts';
 import { resultOf, skippedResult } from '../operations/results.ts';
 import type { Stack } from '../operations/stack.ts';
+import { openStack } from '../operations/stack.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Settings } from '../settings/settings.ts';
 import { resolveSettings } from '../settings/settings.ts';
 import type { Call } from './call.ts';
-import { onStoredStack, openPlan, openRepository } from './open.ts';
+import { onStoredStack, openPlanToApply, openRepository } from './open.ts';
 
 /** Asks whether to apply a plan that has changes. */
 export type Confirm = (plan: StoredPlan) => Promise<boolean>;
 
 export async function applyPlan(call: Call, ref: string | undefined): Promise<ApplyResult> {
   const { settings, dir } = call;
-  // The current folder may be another stack's, so its config's hooks do not run. The carried config brings its own.
-  const hooks = new Hooks(call.run, settings.config ? settings : resolveSettings(settings.given), dir);
+  // The current folder may be another stack's, so its config names neither hooks nor the engine. The carried one does.
+  const trusted = settings.config ? settings : resolveSettings(settings.given);
+  const unnamed = openStack(call.run, '', dir, trusted);
   const repository = await openRepository(call);
-  return hooks.around(async () => {
-    const stored = await openPlan(call, ref, repository);
-    const name = stored.manifest.stack;
-    const run = call.run.child(name);
-    return applyStored(run, stored.withRun(run), { name, dir, hooks }, settings);
-  });
+  let run: Run | undefined;
+  return unnamed.hooks
+    .around(async () => {
+      const stored = await openPlanToApply(call, ref, repository);
+      const name = stored.manifest.stack;
+      run = call.run.child(name);
+      return applyStored(run, stored.withRun(run), { ...unnamed, name }, { ...settings, engine: trusted.engine });
+    })
+    .finally(() => run?.close());
 }
 
 /** Plans, asks unless the settings say not to, and applies. Without `confirm` there is nobody to ask. */
@@ -43,8 +47,15 @@ export async function planAndApply(
   }
   const { plan } = await import('../operations/plan/plan.ts');
   return onStoredStack(call, async (run, repository, stack) => {
-    const stored = await plan(run, repository, stack, { ...settings, readBack: true });
+    const stored = await plan(run, repository, stack, {
+      ...settings,
+      readBack: true,
+      unattended: settings.autoApprove && settings.wait === undefined,
+    });
     if (!stored) return skippedResult(stack.name);
+    // Apply compares the files again, so others need not wait for a person. A private folder is this stack's alone.
+    if (settings.wait !== undefined || (asks && !settings.isolate))
+      for (const release of stack.releases.splice(0)) release();
     if (asks && stored.manifest.hasChanges && !(await confirm?.(stored))) {
       const { ref } = stored;
       throw new BatonError('not-confirmed', `Nothing was applied. To apply it later, run: tfbaton apply ${ref}`, {

@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import { BatonError } from '../base/errors.ts';
 import { realPath, statIfPresent } from '../base/files.ts';
+import { hookContextOf } from '../hooks/context.ts';
 import type { Run } from '../runtime/run.ts';
 import { loadConfig } from '../settings/config.ts';
 import { flagName } from '../settings/option.ts';
 import { SOURCE_OPTIONS } from '../settings/options/source.ts';
 import { keysOf, optionFor } from '../settings/options.ts';
-import type { Settings } from '../settings/settings.ts';
+import type { Config, Layer, Settings } from '../settings/settings.ts';
 import { resolveSettings } from '../settings/settings.ts';
 
 /** One call of an operation, from the command line or from the library. */
@@ -19,7 +20,20 @@ export interface Call {
 
 /** Reads the folder's config file, and lays what was given over it. */
 export async function callIn(run: Run, dir: string, given: Settings): Promise<Call> {
-  return { run, dir, settings: resolveSettings(given.given, await loadConfig(dir, given.config)) };
+  const config = await loadConfig(dir, given.config);
+  const [fromEnv = {}, ...stronger] = given.given;
+  return { run, dir, settings: resolveSettings([withoutHookFacts(run, fromEnv, dir, config), ...stronger], config) };
+}
+
+/** What a hook was told about its stack is no option for another. Its store serves one that names none. */
+function withoutHookFacts({ env }: Run, fromEnv: Layer, dir: string, config: Config | undefined): Layer {
+  const context = hookContextOf(env);
+  if (!context || context.folders.includes(dir)) return fromEnv;
+  const keys = config?.values.store ? (['stack', 'planJson', 'store'] as const) : (['stack', 'planJson'] as const);
+  return {
+    ...fromEnv,
+    ...Object.fromEntries(keys.filter((key) => fromEnv[key] === context[key]).map((key) => [key, undefined])),
+  };
 }
 
 /** A call on the stack in `folder`, which is fetched first if `gitUrl` is set. */

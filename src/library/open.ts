@@ -1,10 +1,17 @@
+import { allFinished } from '../base/async.ts';
+import type { StateSelector } from '../engine/backend.ts';
+import { selectsAnything, stateSelector } from '../engine/backend.ts';
 import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
 import { stackName } from '../operations/stack-name.ts';
-import { lastApplied, parseRef, resolveRef } from '../repository/refs.ts';
+import { findLastApplied } from '../repository/last-applied.ts';
+import { latestForState, refuseSeveralStates } from '../repository/latest.ts';
+import { noSuchPlan, parseRef, resolveRef } from '../repository/refs.ts';
 import { Repository } from '../repository/repository.ts';
+import { requireState } from '../repository/states.ts';
 import { StoredPlan } from '../repository/stored-plan.ts';
 import type { Run } from '../runtime/run.ts';
+import { resolveSettings } from '../settings/settings.ts';
 import type { Call } from './call.ts';
 
 /** Does some work on the call's stack, in a run of its own and between its closing hooks. */
@@ -12,7 +19,7 @@ export async function onStack<T>(call: Call, work: (run: Run, stack: Stack) => P
   const name = stackNameOf(call);
   const run = call.run.child(name);
   const stack = openStack(run, name, call.dir, call.settings);
-  return stack.hooks.around(() => work(run, stack));
+  return stack.hooks.around(() => work(run, stack)).finally(() => run.close());
 }
 
 /** As `onStack`, with the repository. A malformed store is reported before any hook runs. */
@@ -32,16 +39,59 @@ export function openRepository({ run, settings }: Call): Promise<Repository> {
   return Repository.open(run, settings);
 }
 
+/** What the call's options say of the state that is meant. */
+function selectorOf({ run, dir, settings }: Call): StateSelector {
+  return stateSelector(settings.workspace ?? run.env.TF_WORKSPACE, settings.backendConfig, { cwd: run.cwd, dir });
+}
+
 /** Opens the plan that a ref names. No ref means the latest plan of the current folder's stack. */
 export async function openPlan(call: Call, ref: string | undefined, opened?: Repository): Promise<StoredPlan> {
   const query = parseRef(ref, () => stackNameOf(call));
   const repository = opened ?? (await openRepository(call));
-  return StoredPlan.open(repository, await resolveRef(repository, query));
+  const selector = selectorFor(call, query);
+  if (query.name !== 'latest' || !selectsAnything(selector))
+    return StoredPlan.open(repository, await resolveRef(repository, query));
+  const plan = await latestForState(repository, query.stack, selector);
+  if (plan) return plan;
+  throw noSuchPlan(repository, `no plan of the stack ${query.stack} for that workspace and backend`);
 }
 
-/** As `openPlan`, but no ref means the stack's last applied plan. */
+/** As `openPlan`, but `latest` must leave no doubt about the state. */
+export async function openPlanToApply(
+  call: Call,
+  ref: string | undefined,
+  repository: Repository,
+): Promise<StoredPlan> {
+  const query = parseRef(ref, () => stackNameOf(call));
+  if (query.name !== 'latest') return openPlan(call, ref, repository);
+  const selector = selectorFor(call, query);
+  const [selected] = await allFinished([
+    selectsAnything(selector) ? latestForState(repository, query.stack, selector) : undefined,
+    refuseSeveralStates(repository, query.stack, selector),
+  ]);
+  // With no plan for the selected state, the newest one is refused, by a message that names the difference.
+  const plan = selected ?? (await StoredPlan.open(repository, await resolveRef(repository, query)));
+  if (!selected) await requireState(plan, selector);
+  return plan;
+}
+
+/** As `openPlan`, but no ref means the plan that was last applied to the stack. */
 export async function openAppliedPlan(call: Call, ref: string | undefined): Promise<StoredPlan> {
   if (ref !== undefined) return openPlan(call, ref);
   const repository = await openRepository(call);
-  return StoredPlan.open(repository, await lastApplied(repository, stackNameOf(call)));
+  const [stack, selector] = [stackNameOf(call), selectorFor(call, { stack: stackNameOf(call) })];
+  const plan = await findLastApplied(repository, stack, selector);
+  if (plan) return plan;
+  throw noSuchPlan(
+    repository,
+    `no applied plan of the stack ${stack}${selectsAnything(selector) ? ' for that workspace and backend' : ''}`,
+  );
+}
+
+/** The current folder's config file speaks only for its own stack. */
+export function selectorFor(call: Call, { stack }: { stack: string | undefined }): StateSelector {
+  const { configFile, config, given } = call.settings;
+  const own = { ...call, settings: resolveSettings([], configFile) };
+  const isOwn = !configFile || config !== undefined || stack === stackNameOf(own);
+  return selectorOf(isOwn ? call : { ...call, settings: resolveSettings(given) });
 }

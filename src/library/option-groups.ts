@@ -11,17 +11,18 @@ export const HOOKS = { Hooks: keysOf(running.HOOK_OPTIONS) };
 export const GUARDS = { Guards: keysOf(running.GUARD_OPTIONS) };
 export const ENCRYPTION = { Encryption: keysOf(ENCRYPTION_OPTIONS, KEY_OPTIONS) };
 export const INITIALISING = {
-  Engine: keysOf(running.ENGINE_OPTIONS, running.INIT_OPTIONS),
+  Engine: keysOf(running.ENGINE_OPTIONS),
   Source: keysOf(SOURCE_OPTIONS),
   ...STORE,
   ...HOOKS,
 };
+export const FILES = { Files: keysOf(running.ISOLATION_OPTIONS, running.INPUT_OPTIONS) };
 export const PLANNING = keysOf(running.SCOPE_OPTIONS, running.PLAN_OPTIONS);
 export const APPLYING = keysOf(running.APPLY_OPTIONS);
 
 /** The options of each operation that both the command line and the library offer. */
 export const OPTIONS_OF = {
-  plan: { Planning: PLANNING, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
+  plan: { Planning: PLANNING, ...FILES, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
   apply: {
     Applying: [...APPLYING, ...keysOf(running.RESTORE_OPTIONS)],
     Engine: keysOf(running.ENGINE_OPTIONS),
@@ -30,8 +31,16 @@ export const OPTIONS_OF = {
     ...GUARDS,
     ...ENCRYPTION,
   },
-  run: { Planning: PLANNING, Applying: ['autoApprove', ...APPLYING], ...INITIALISING, ...GUARDS, ...ENCRYPTION },
-  drift: { Planning: ['target'], ...INITIALISING },
+  run: {
+    Planning: PLANNING,
+    Applying: ['autoApprove', ...APPLYING],
+    ...FILES,
+    ...INITIALISING,
+    ...GUARDS,
+    ...ENCRYPTION,
+  },
+  drift: { Planning: ['target'], ...FILES, ...INITIALISING },
+  inputs: { Files: keysOf(running.INPUT_OPTIONS), ...INITIALISING },
   list: { Listing: ['limit', 'before'], ...READING },
   show: { View: ['format', 'maxLength'], ...READING },
   get: { Part: ['output'], ...READING },

@@ -1,18 +1,24 @@
 import type { EngineVersion } from '../engine/versions.ts';
 import type { Drift } from '../operations/drift.ts';
-import type { PlanResult } from '../operations/result-types.ts';
+import type { InputsResult, PlanResult } from '../operations/result-types.ts';
 import { resultOf, skippedResult } from '../operations/results.ts';
 import type { Call } from './call.ts';
-import { onStack, onStoredStack } from './open.ts';
+import { onStack, onStoredStack, stackNameOf } from './open.ts';
 
 // Operations are loaded when they are called, so that a command which only reads starts sooner.
 
 export async function initStack(call: Call): Promise<{ stack: string; engine: EngineVersion }> {
   const { init } = await import('../operations/init.ts');
-  return onStack(call, async (run, stack) => ({
-    stack: stack.name,
-    engine: await (await init(run, stack, call.settings)).version(),
-  }));
+  const { lockStackFolder } = await import('../operations/site.ts');
+  return onStack(call, async (run, stack) => {
+    await lockStackFolder(run, stack, {
+      holds: [],
+      activity: `initialising ${stack.name}`,
+      timeoutMs: call.settings.lockTimeout,
+    });
+    const engine = await init(run, stack, { ...call.settings, isolate: false });
+    return { stack: stack.name, engine: await engine.version() };
+  });
 }
 
 export async function planStack(call: Call): Promise<PlanResult> {
@@ -33,4 +39,9 @@ export async function putPlan(call: Call): Promise<PlanResult> {
 export async function checkDrift(call: Call): Promise<Drift> {
   const { drift } = await import('../operations/drift.ts');
   return onStack(call, (run, stack) => drift(run, stack, call.settings));
+}
+
+export async function listInputs(call: Call): Promise<InputsResult> {
+  const { explainInputs } = await import('../operations/inputs.ts');
+  return explainInputs(call.run, stackNameOf(call), call.dir, call.settings);
 }

@@ -12,7 +12,7 @@ import { parseRef } from '../repository/refs.ts';
 import type { PartName, StoredPlan } from '../repository/stored-plan.ts';
 import { markdownView } from '../review/markdown-view.ts';
 import type { Call } from './call.ts';
-import { openAppliedPlan, openPlan, openRepository, stackNameOf } from './open.ts';
+import { openAppliedPlan, openPlan, openRepository, selectorFor, stackNameOf } from './open.ts';
 import type { PublicPart } from './types.ts';
 import { PUBLIC_PARTS } from './types.ts';
 
@@ -20,7 +20,7 @@ export async function listStored(call: Call, stack: string | undefined, limit: n
   const { run, settings } = call;
   const repository = await openRepository(call);
   const before = settings.before ? parseRef(settings.before, () => stack ?? stackNameOf(call)) : undefined;
-  const { plans, hasMore } = await listPlans(repository, { stack, limit, before });
+  const { plans, hasMore } = await listPlans(repository, { stack, limit, before, state: selectorFor(call, { stack }) });
   if (hasMore) run.log.info(`There are older plans. Add --limit 0, or --before ${plans.at(-1)?.ref}`);
   if (plans.length === 0) run.log.info(`There are no plans${stack ? ` of ${stack}` : ''} in ${repository.store.url}`);
   return plans;

@@ -17,6 +17,7 @@ export const PUBLIC_PARTS = [
   'errored-state',
   'outputs',
   'summary',
+  'lock-file',
 ] as const;
 export type PublicPart = (typeof PUBLIC_PARTS)[number];
 
@@ -80,6 +81,7 @@ export type RunCall = OptionsOf<'run'> &
     confirm?: (plan: PlanResult) => boolean | Promise<boolean>;
   };
 export type DriftCall = OptionsOf<'drift'> & EngineOptions;
+export type InputsCall = OptionsOf<'inputs'> & EngineOptions;
 export type ListCall = OptionsOf<'list'>;
 export type ShowCall = OptionsOf<'show'> & RefOption;
 export type GetCall = OptionsOf<'get'> & RefOption & { part: PublicPart };

@@ -5,12 +5,14 @@ import { countChanges, hasChanges } from '../review/summary.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Values } from '../settings/options.ts';
 import type { InitOptions } from './init.ts';
-import { init } from './init.ts';
+import { checkStack, init } from './init.ts';
 import { factsOfJson, runPlan } from './plan/engine-plan.ts';
 import type { DriftResult } from './result-types.ts';
+import type { SiteOptions } from './site.ts';
+import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from './site.ts';
 import type { Stack } from './stack.ts';
 
-export type DriftOptions = InitOptions & Pick<Values, 'target' | 'lockTimeout'>;
+export type DriftOptions = InitOptions & SiteOptions & Pick<Values, 'target'>;
 
 export interface Drift {
   result: DriftResult;
@@ -19,9 +21,14 @@ export interface Drift {
 }
 
 /** Plans, and keeps nothing. A plan writes no state, and the store is not involved, so `latest` stays what it was. */
-export async function drift(run: Run, stack: Stack, options: DriftOptions): Promise<Drift> {
-  checkExtraArguments(options.engineArgs);
-  const engine = await init(run, stack, options);
+export async function drift(run: Run, original: Stack, given: DriftOptions): Promise<Drift> {
+  checkExtraArguments(given.engineArgs);
+  checkStack(run, original, given);
+  const site = await openSite(run, original, given, 'checking the drift of');
+  const { stack, options } = site;
+  const engine = await init(run, stack, { ...options, needsWorkspace: true });
+  checkStateIsOutside(site, engine);
+  if (hasNewLockFile(site)) run.log.warn(`${newLockFileNotice(site)} To get it, run: tfbaton init ${original.dir}`);
   await stack.hooks.runPhase('pre-plan');
   const made = await runPlan(engine, { ...options, destroy: false, refreshOnly: false, replace: [], skipEmpty: false });
   const json = await made.json();

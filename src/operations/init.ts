@@ -1,16 +1,29 @@
 import { readFileSync } from 'node:fs';
 import { allFinished, nextTurn } from '../base/async.ts';
-import { initArguments, locateInput } from '../engine/arguments.ts';
+import { BatonError } from '../base/errors.ts';
+import { bulleted, printable } from '../base/text.ts';
+import type { Environment } from '../base/variables.ts';
+import { argumentsFromEnvironment, flagValues, initArguments, locateInput } from '../engine/arguments.ts';
+import { readBackendRecord } from '../engine/backend.ts';
 import { chooseEngine } from '../engine/choose.ts';
+import { backendBlock } from '../engine/configuration.ts';
 import { Engine } from '../engine/engine.ts';
-import { requireConfiguration } from '../engine/stack-files.ts';
+import { lockedProviders } from '../engine/lock-file.ts';
+import { dataDirOf, requireConfiguration } from '../engine/stack-files.ts';
 import type { Run } from '../runtime/run.ts';
+import type { Ending } from '../runtime/run-process.ts';
 import type { Values } from '../settings/options.ts';
+import { withPluginCache } from './plugin-cache.ts';
 import type { Stack } from './stack.ts';
 import type { VariableOptions } from './variables.ts';
 import { givenVariables } from './variables.ts';
 
-export type InitOptions = VariableOptions & Pick<Values, 'engine' | 'workspace' | 'backendConfig'>;
+export type InitOptions = VariableOptions &
+  Pick<Values, 'engine' | 'workspace' | 'backendConfig'> & {
+    /** Refuses a workspace that does not exist, where a plan would create it. */
+    needsWorkspace?: boolean;
+    isolate: boolean;
+  };
 
 /** Finds what is plainly wrong before anything is stored. A pre-init hook may yet provide the engine or the files. */
 export function checkStack(run: Run, stack: Stack, options: InitOptions): void {
@@ -35,8 +48,13 @@ export function backendSettings(engine: Engine, { backendConfig }: Pick<Values, 
   );
 }
 
-export function engineFor(run: Run, { dir, hooks }: Stack, options: Pick<Values, 'engine'>): Engine {
-  return new Engine(run, chooseEngine(options.engine, { cwd: run.cwd, dir }, hooks.env), dir, hooks.env);
+export function engineFor(run: Run, { dir, checkoutDir, hooks }: Stack, options: Pick<Values, 'engine'>): Engine {
+  return new Engine(
+    run,
+    chooseEngine(options.engine, { cwd: run.cwd, dir: checkoutDir ?? dir }, hooks.env),
+    dir,
+    hooks.env,
+  );
 }
 
 function engineForPlanning(run: Run, stack: Stack, options: InitOptions): Engine {
@@ -45,14 +63,53 @@ function engineForPlanning(run: Run, stack: Stack, options: InitOptions): Engine
 }
 
 async function runInit(engine: Engine, options: InitOptions): Promise<void> {
+  const { run, dir } = engine;
+  const settings = backendSettings(engine, options);
+  const own = argumentsFromEnvironment(engine.env, 'init');
   // Module sources and encryption can use variables. A pre-plan hook may still have a variable file to write.
-  const args = initArguments(backendSettings(engine, options), givenVariables(engine, options), engine.run.colour);
-  let ending = await engine.execute(args);
+  const args = initArguments(settings, givenVariables(engine, options), run.colour);
+  // Moving a state is for a person to ask for. Without settings of our own, those that init remembers must stay in use.
+  const mayReconfigure = flagValues(own, 'migrate-state', 'force-copy', 'reconfigure').length === 0;
+  if (mayReconfigure && settings.length > 0 && readBackendRecord(dataDirOf(dir, engine.env))) args.push('-reconfigure');
+
   const workspace = engine.env.TF_WORKSPACE;
+  const checksWorkspace = options.needsWorkspace && workspace && workspace !== 'default' && !hasRemoteWorkspaces(dir);
+  const env: Environment = checksWorkspace ? { TF_WORKSPACE: 'default' } : {};
+  // With no lock file to check it against, the engine would download a cached provider again, over the copy in use.
+  if (options.isolate && lockedProviders(dir).length === 0) env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE = 'true';
+
+  const execute = (): Promise<Ending> => withPluginCache(engine, () => engine.execute(args, { env }));
+  const failedOver = (ending: Ending, words: string): boolean =>
+    ending.code === 1 && readFileSync(ending.errors, 'utf8').includes(words);
+  let ending = await execute();
+  if (mayReconfigure && !args.includes('-reconfigure') && failedOver(ending, '-reconfigure')) {
+    run.log.warn(
+      'The backend differs from the one that this folder last used, so init runs again for it. No state is moved.',
+    );
+    args.push('-reconfigure');
+    ending = await execute();
+  }
   // A first init insists that the workspace exists, though a plan would create it.
-  if (ending.code === 1 && workspace && readFileSync(ending.errors, 'utf8').includes(`"${workspace}"`)) {
-    engine.run.log.info(`The workspace ${workspace} may be new, so init runs again in the default one`);
-    ending = await engine.execute(args, { env: { TF_WORKSPACE: 'default' } });
+  if (workspace && !env.TF_WORKSPACE && failedOver(ending, `"${workspace}"`)) {
+    run.log.info(`The workspace ${workspace} may be new, so init runs again in the default one`);
+    env.TF_WORKSPACE = 'default';
+    ending = await execute();
   }
   engine.requireSuccess('init', ending);
+  if (checksWorkspace) await requireWorkspace(engine, workspace, options);
+}
+
+/** These backends have no default workspace. */
+function hasRemoteWorkspaces(dir: string): boolean {
+  const block = backendBlock(dir);
+  return block?.type === 'cloud' || block?.labels[0] === 'remote';
+}
+
+async function requireWorkspace(engine: Engine, workspace: string, options: InitOptions): Promise<void> {
+  const variables = await engine.flagsForReads(givenVariables(engine, options));
+  const listing = await engine.capture(['workspace', 'list', ...variables], { TF_WORKSPACE: 'default' });
+  const known = [...readFileSync(listing, 'utf8').matchAll(/^[* ] (\S+)$/gm)].map(([, name]) => name as string);
+  if (known.includes(workspace)) return;
+  const advice = `Name one that does, or create it with a plan:${bulleted(known)}`;
+  throw new BatonError('workspace-not-found', `The workspace "${printable(workspace)}" does not exist. ${advice}`);
 }

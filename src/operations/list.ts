@@ -1,11 +1,14 @@
 import { mapAhead, toArray } from '../base/async.ts';
 import { unlessDamaged } from '../base/errors.ts';
+import type { StateSelector } from '../engine/backend.ts';
+import { selectsAnything } from '../engine/backend.ts';
 import type { Entry } from '../repository/entries.ts';
 import { listEntries, listStacks, reloadEntry } from '../repository/entries.ts';
 import { checkStackName, timeOfSlot } from '../repository/layout.ts';
 import type { RefQuery } from '../repository/refs.ts';
 import { refOf, resolveRef } from '../repository/refs.ts';
 import type { Repository } from '../repository/repository.ts';
+import { isForState } from '../repository/states.ts';
 import { holdsPlan } from '../repository/status.ts';
 import { StoredPlan } from '../repository/stored-plan.ts';
 import type { ListedPlan } from './result-types.ts';
@@ -18,6 +21,8 @@ export interface ListPlansOptions {
   limit: number;
   /** Lists only the plans that are older than this one. */
   before: RefQuery | undefined;
+  /** Lists only the plans for this state. */
+  state: StateSelector;
 }
 
 /** Lists plans, newest first. */
@@ -31,7 +36,7 @@ export async function listPlans(
   for (const stack of options.stack === undefined ? await listStacks(repository) : [checkStackName(options.stack)]) {
     let taken = 0;
     for await (const entry of listEntries(repository, stack, { after, pageSize: Math.min(1000, 8 * (limit + 2)) })) {
-      if (!holdsPlan(entry)) continue;
+      if (!holdsPlan(entry) || !(await isSelected(repository, entry, options.state))) continue;
       entries.push(entry);
       if (++taken > limit) break;
     }
@@ -39,6 +44,11 @@ export async function listPlans(
   const page = entries.sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, limit);
   const plans = (await toArray(mapAhead(page, 16, (entry) => rowOf(repository, entry)))).flat();
   return { plans, hasMore: entries.length > limit };
+}
+
+async function isSelected(repository: Repository, entry: Entry, state: StateSelector): Promise<boolean> {
+  const plan = selectsAnything(state) ? await unlessDamaged(StoredPlan.open(repository, entry)) : undefined;
+  return !plan || isForState(plan, state);
 }
 
 /** One damaged plan must not hide the others. One that was pruned since the listing gives no row. */

@@ -28,6 +28,9 @@ export interface PlanListing extends PlanResult {
   status: Status;
   createdAt: string;
   approved: boolean;
+  workspace?: string;
+  /** The state that it is for: the backend's type, and a digest of the settings that locate the state. */
+  state?: { backend: string; digest: string };
 }
 
 /** A row of `list`. A plan whose manifest cannot be read has only the first few fields. */
@@ -43,8 +46,10 @@ export interface RecordDetails {
 
 export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'drift' | 'outputs'> {
   engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string };
-  workspace?: string;
   commit?: string;
+  /** The digest of the stack's inputs when it was planned. */
+  inputs?: { digest: string; files: number; size: number };
+  isolated: boolean;
   recipients?: string[];
   /** The size of each part, in bytes. */
   sizes: Record<string, number>;
@@ -81,4 +86,14 @@ export interface WrittenPart {
   ref: string;
   part: string;
   file: string;
+}
+
+export interface InputsResult {
+  stack: string;
+  /** The folder that the paths start from. */
+  root: string;
+  digest: string;
+  inputs: { path: string; reason: string; size: number }[];
+  /** What lies among the inputs and is never stored. */
+  leftOut: { path: string; reason: string }[];
 }

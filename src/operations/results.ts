@@ -1,4 +1,5 @@
 import { allFinished } from '../base/async.ts';
+import { describeState } from '../engine/backend.ts';
 import { describeEngine } from '../engine/versions.ts';
 import { hasRecord } from '../repository/entries.ts';
 import { lastRealTry } from '../repository/status.ts';
@@ -12,16 +13,25 @@ export function resultOf({ ref, manifest: { stack, hasChanges, changes } }: Stor
 }
 
 export function listingOf(plan: StoredPlan): PlanListing {
+  const { workspace, state } = plan.manifest;
   const approved = hasRecord(plan.entry, { kind: 'approved' });
-  return { ...resultOf(plan), status: plan.status, createdAt: plan.manifest.createdAt, approved };
+  return {
+    ...resultOf(plan),
+    status: plan.status,
+    createdAt: plan.manifest.createdAt,
+    approved,
+    workspace,
+    state: state && { backend: state.backend, digest: state.digest },
+  };
 }
 
 export function headingOf(plan: StoredPlan): Heading {
-  const { engine, workspace = 'default', commit, createdAt, changes, hasChanges } = plan.manifest;
+  const { engine, workspace = 'default', state, commit, createdAt, changes, hasChanges } = plan.manifest;
   const facts = [
     plan.status,
     hasRecord(plan.entry, { kind: 'approved' }) && 'approved',
     describeEngine(engine),
+    state && describeState(state),
     workspace !== 'default' && `workspace ${workspace}`,
     commit && `commit ${commit.slice(0, 12)}`,
     `planned ${createdAt.replace(/T(\d\d:\d\d).*/, ' $1')} UTC`,
@@ -31,7 +41,7 @@ export function headingOf(plan: StoredPlan): Heading {
 
 /** What is on record about a plan. */
 export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
-  const { engine, workspace, commit, recipients, parts } = plan.manifest;
+  const { engine, commit, recipients, parts, inputs, origin } = plan.manifest;
   const { resources, drift, outputs } = await plan.readSummary();
   const [approval, discard, rejection, claim, result] = await allFinished([
     plan.readRecord({ kind: 'approved' }),
@@ -41,8 +51,9 @@ export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
     plan.readResult(),
   ]);
   const sizes = Object.fromEntries(Object.entries(parts).map(([name, { size }]) => [name, size]));
+  const files = { inputs, isolated: origin?.isolated ?? false };
   const records = { approval, discard, rejection, claim, result };
-  return { ...listingOf(plan), engine, workspace, commit, recipients, sizes, ...records, resources, drift, outputs };
+  return { ...listingOf(plan), engine, commit, recipients, ...files, sizes, ...records, resources, drift, outputs };
 }
 
 /** The result when `skipEmpty` stored nothing. */

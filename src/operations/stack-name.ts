@@ -1,5 +1,7 @@
 import { basename, relative } from 'node:path';
 import { sha256 } from '../base/hash.ts';
+import type { Environment } from '../base/variables.ts';
+import { backendBlock } from '../engine/configuration.ts';
 import { selectedWorkspace } from '../engine/stack-files.ts';
 import { checkStackName } from '../repository/layout.ts';
 import type { Run } from '../runtime/run.ts';
@@ -12,11 +14,19 @@ export function stackName(
   options: { stack?: string; workspace?: string },
 ): string {
   if (options.stack !== undefined) return checkStackName(options.stack);
-  const workspace = options.workspace ?? selectedWorkspace(dir, env);
+  const workspace = options.workspace ?? (env.TF_WORKSPACE || workspaceSelectedIn(dir, env));
   const tree = findWorkTree(dir);
   const [repository, folder] = tree ? [tree.repository, relative(tree.root, dir)] : [dir, ''];
   const words = [basename(repository), folder, workspace === 'default' ? '' : workspace].join('-');
   const readable = words.replace(/\W+/g, '-').slice(-80).replace(/^-|-$/g, '') || 'stack';
   const hash = sha256([repository, folder, workspace].join('\0'));
   return `${readable}-${hash.slice(0, 8)}`;
+}
+
+/** Init selects the one workspace that a `cloud` block names. That must not rename the stack after its first init. */
+function workspaceSelectedIn(dir: string, env: Environment): string {
+  const selected = selectedWorkspace(dir, env);
+  const block = selected === 'default' ? undefined : backendBlock(dir);
+  const isFixed = block?.type === 'cloud' && block.body.blocks.some(({ body }) => body.attributes.has('name'));
+  return isFixed ? 'default' : selected;
 }

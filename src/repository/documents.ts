@@ -24,7 +24,7 @@ export function decodeDocument<T>(key: string, bytes: Buffer | undefined, schema
   if (typeof document?.format === 'number' && document.format > FORMAT) {
     throw new BatonError(
       'newer-format',
-      `${key} is in the newer format ${document.format}, and this release reads format ${FORMAT}. Upgrade tfbaton.`,
+      `${key} is in the newer format ${document.format}, and this release reads up to format ${FORMAT}. Upgrade tfbaton.`,
     );
   }
   const parsed = schema.safeParse(document);
@@ -43,7 +43,7 @@ export async function readDocument<T>(
 /** The bytes of a new document: the fields, who wrote it and when, and a token that no other writer has. */
 export function encodeStamped(run: Run, fields: object = {}): Buffer {
   return encodeDocument({
-    format: FORMAT,
+    format: 1,
     at: new Date().toISOString(),
     ...actorOf(run),
     token: randomId(),

@@ -3,6 +3,9 @@ import { toArray } from '../base/async.ts';
 import { BatonError, messageOf } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
 import { randomId } from '../base/files.ts';
+import { formatDuration } from '../base/units.ts';
+import type { StateSelector } from '../engine/backend.ts';
+import { clockCorrection } from './clock.ts';
 import { createOwn, encodeDocument } from './documents.ts';
 import type { Transform } from './encryption.ts';
 import { sealerFor } from './encryption.ts';
@@ -15,12 +18,11 @@ import { writePart } from './parts.ts';
 import { deleteRecord, recordKey, writeRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 import type { Manifest } from './schema.ts';
-import { FORMAT } from './schema.ts';
 import { statusOf } from './status.ts';
 import type { PartName } from './stored-plan.ts';
 import { digestOf, StoredPlan } from './stored-plan.ts';
 
-export type Description = Omit<Manifest, 'format' | 'tfbaton' | 'stack' | 'id' | 'createdAt' | 'parts'>;
+export type Description = Omit<Manifest, 'tfbaton' | 'stack' | 'id' | 'createdAt' | 'parts'>;
 
 const LONGEST_HISTORY = 200;
 const CLEAN_UP_MS = 10_000;
@@ -28,29 +30,46 @@ const CLEAN_UP_MS = 10_000;
 /** A plan on its way into the store: parts first, then the manifest, then a verdict. */
 export class Draft {
   private readonly parts: Manifest['parts'] = {};
-  private readonly createdAt = new Date().toISOString();
   private committed = false;
 
   private constructor(
     private readonly repository: Repository,
     private readonly slot: Slot,
+    private readonly createdAt: string,
     private readonly seal: Transform | undefined,
     /** The stack's earlier slots, newest first, back to the newest applied plan. */
     readonly history: Entry[],
   ) {}
 
   /** Marks the start in the store. That proves the store usable, and from now on `latest` means this slot. */
-  static async begin(repository: Repository, stack: string, recipients: readonly string[]): Promise<Draft> {
+  static async begin(
+    repository: Repository,
+    stack: string,
+    recipients: readonly string[],
+    state?: StateSelector,
+  ): Promise<Draft> {
     const seal = await sealerFor(recipients);
     const history: Entry[] = [];
     for await (const entry of listEntries(repository, stack)) {
       if (history.push(entry) === LONGEST_HISTORY || wasApplied(entry)) break;
     }
-    // A later slot must sort as later even when this machine's clock is behind the last one's.
-    const time = Math.max(Date.now(), history[0] ? timeOfSlot(history[0]) + 1 : 0);
-    const slot = { stack, id: slotId(time, randomId()) };
-    await writeRecord(repository, slot, { kind: 'started' });
-    return new Draft(repository, slot, seal, history);
+    const start = async (now: number): Promise<Draft> => {
+      // A later slot must sort as later even when this machine's clock is behind the last one's.
+      const time = Math.max(now, history[0] ? timeOfSlot(history[0]) + 1 : 0);
+      const slot = { stack, id: slotId(time, randomId()) };
+      await writeRecord(repository, slot, { kind: 'started' }, state);
+      return new Draft(repository, slot, new Date(now).toISOString(), seal, history);
+    };
+    const draft = await start(Date.now());
+    // For that reason a clock that is ahead would date every later plan of the stack, so the store's is taken instead.
+    const correction = clockCorrection(await reloadEntry(repository, draft.slot), { kind: 'started' });
+    if (correction >= 0) return draft;
+    repository.run.log.warn(
+      `This machine's clock is ${formatDuration(-correction)} ahead of the store's, which dates the plan.`,
+    );
+    const corrected = await start(Date.now() + correction);
+    await deleteRecord(repository, draft.slot, { kind: 'started' });
+    return corrected;
   }
 
   async add(name: PartName, source: Bytes): Promise<void> {
@@ -58,9 +77,9 @@ export class Draft {
   }
 
   /** Writes the manifest. The plan is then readable, but not applicable until it has a verdict. */
-  async commit(description: Description): Promise<StoredPlan> {
+  async commit({ format, ...description }: Description): Promise<StoredPlan> {
     const { repository, slot, createdAt, parts } = this;
-    const manifest: Manifest = { format: FORMAT, tfbaton: version, ...slot, createdAt, ...description, parts };
+    const manifest: Manifest = { format, tfbaton: version, ...slot, createdAt, ...description, parts };
     const bytes = encodeDocument(manifest);
     await createOwn(repository, recordKey(slot, { kind: 'manifest', digest: digestOf(bytes) }), bytes);
     const entry = await reloadEntry(repository, slot);

@@ -10,6 +10,8 @@ export interface Entry extends Slot {
   digest?: string;
   /** The names of the objects in the slot, without `.json`. Some may be known only to a later release. */
   records: Set<string>;
+  /** When each was written, and the last of them, by the store's clock. */
+  writtenAt: Map<string, number>;
   modifiedAt: number;
 }
 
@@ -31,9 +33,10 @@ export async function* listEntries(
     if (!SLOT_ID.test(id)) continue;
     if (entry?.id !== id) {
       if (entry) yield entry;
-      entry = { stack, id, records: new Set(), modifiedAt: 0 };
+      entry = { stack, id, records: new Set(), writtenAt: new Map(), modifiedAt: 0 };
     }
     entry.records.add(name);
+    entry.writtenAt.set(name, object.modifiedAt);
     const record = parseRecordName(name);
     if (record?.kind === 'manifest') entry.digest ??= record.digest;
     entry.modifiedAt = Math.max(entry.modifiedAt, object.modifiedAt);
@@ -45,7 +48,7 @@ export async function* listEntries(
 export async function reloadEntry(repository: Repository, slot: Slot): Promise<Entry> {
   const idPrefix = recordPrefix(slot).slice(stackPrefix(PLANS, slot.stack).length);
   const [entry] = await toArray(listEntries(repository, slot.stack, { idPrefix, pageSize: 1000 }));
-  return entry ?? { stack: slot.stack, id: slot.id, records: new Set(), modifiedAt: 0 };
+  return entry ?? { stack: slot.stack, id: slot.id, records: new Set(), writtenAt: new Map(), modifiedAt: 0 };
 }
 
 /** Finds each stack with one short listing, by skipping past the keys of the one before. */

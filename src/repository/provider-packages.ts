@@ -5,7 +5,7 @@ import { randomId, realPath, statIfPresent } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
 import { type LockedProvider, lockedProviders, packagePath } from '../engine/lock-file.ts';
 import { packTree } from '../workspace/pack.ts';
-import { Restoration } from '../workspace/restore.ts';
+import { unpackArchive } from '../workspace/restore.ts';
 import { scanTree } from '../workspace/scan.ts';
 import { createOwn, encodeStamped, readDocument } from './documents.ts';
 import type { LocatedPart } from './parts.ts';
@@ -54,11 +54,5 @@ export async function locatePackage(repository: Repository, prefix: string): Pro
 }
 
 export async function unpackProvider(repository: Repository, prefix: string, folder: string): Promise<void> {
-  const restoration = new Restoration({ root: folder });
-  try {
-    await restoration.stage(readPart(repository, await locatePackage(repository, prefix)));
-    restoration.publish(folder);
-  } finally {
-    restoration.discard();
-  }
+  await unpackArchive(readPart(repository, await locatePackage(repository, prefix)), { root: folder });
 }

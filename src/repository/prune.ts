@@ -1,15 +1,15 @@
 import { mapAhead, toArray } from '../base/async.ts';
 import { unlessDamaged } from '../base/errors.ts';
 import { type Listed, UNFINISHED } from '../store/store.ts';
+import { plannedAt } from './clock.ts';
 import { type Entry, listEntries, listStacks, reloadEntry } from './entries.ts';
 import { evictProviders } from './evict-providers.ts';
-import { findLastApplied } from './last-applied.ts';
+import { lastAppliedPerState, wasApplied } from './last-applied.ts';
 import { DATA, dataPrefix, recordPrefix, SLOT_ID, type Slot, slotKey, stackPrefix, timeOfSlot } from './layout.ts';
 import { deleteRecord, readRecord, recordKey } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { deleteAll, groupObjects, type PruneReport, type Retention } from './retention.ts';
-import type { Manifest } from './schema.ts';
 import { highestTry, holdsPlan, statusOf } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
@@ -81,23 +81,31 @@ class Pruner {
   /** Returns the plans to remove, newest first. */
   private async choosePlans(plans: Entry[]): Promise<Entry[]> {
     const { keep, olderThan } = this.retention;
-    const lastApplied = await findLastApplied(plans);
+    const opened = await toArray(mapAhead(plans, 8, (entry) => unlessDamaged(StoredPlan.open(this.repository, entry))));
+    // No plan is younger than a newer one, or pruning could leave an outdated plan as the latest.
+    let time = Number.POSITIVE_INFINITY;
+    const expiries = plans.map((entry, rank) => {
+      time = Math.min(time, plannedAt(entry, timeOfSlot(entry)));
+      return (
+        (keep !== undefined || olderThan !== undefined) &&
+        rank >= (keep ?? 0) &&
+        Math.max(0, this.now - time) >= (olderThan ?? 0)
+      );
+    });
+    const byEntry = new Map(plans.map((entry, rank) => [entry, opened[rank]]));
+    const anyAppliedExpires = plans.some((entry, rank) => expiries[rank] && wasApplied(entry));
+    const lastApplied = await lastAppliedPerState(this.repository, anyAppliedExpires ? plans : [], (entry) =>
+      byEntry.get(entry),
+    );
+
     const doomed: Entry[] = [];
-    const opened = mapAhead(plans.entries(), 8, async ([rank, entry]) => ({
-      rank,
-      entry,
-      manifest: await this.manifestOf(entry),
-    }));
-    for await (const { rank, entry, manifest } of opened) {
-      const status = statusOf(entry);
-      // Slot times rise even where clocks disagree, so no plan expires before an older one.
-      const age = Math.max(0, this.now - timeOfSlot(entry));
-      const expired = (keep !== undefined || olderThan !== undefined) && rank >= (keep ?? 0) && age >= (olderThan ?? 0);
+    for (const [rank, entry] of plans.entries()) {
+      const [status, expired, manifest] = [statusOf(entry), expiries[rank], opened[rank]?.manifest];
       const reason =
         (!manifest && 'it cannot be read') ||
         (status === 'applying' && 'it is being applied') ||
         (status === 'state-lost' && 'it holds a rescued state') ||
-        (entry === lastApplied && "it is the stack's last applied plan") ||
+        (lastApplied.has(entry) && "it is the stack's last applied plan") ||
         (status === 'pending' && !this.isAbandoned([entry]) && 'its post-plan hooks may be running');
       if (expired && !reason) {
         doomed.push(entry);
@@ -108,10 +116,6 @@ class Pruner {
       this.providersUnsure ||= !manifest;
     }
     return doomed;
-  }
-
-  private manifestOf(entry: Entry): Promise<Manifest | undefined> {
-    return unlessDamaged(StoredPlan.open(this.repository, entry).then((plan) => plan.manifest));
   }
 
   /** Handles a slot without a plan. One that `blocksLatest` keeps its records, lest `latest` fall back. */

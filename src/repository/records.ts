@@ -4,7 +4,7 @@ import type { Slot } from './layout.ts';
 import { slotKey } from './layout.ts';
 import type { Repository } from './repository.ts';
 import type { Note, Outcome } from './schema.ts';
-import { attachmentSchema, manifestSchema, noteSchema, OUTCOMES, resultSchema } from './schema.ts';
+import { attachmentSchema, manifestSchema, noteSchema, OUTCOMES, resultSchema, startedSchema } from './schema.ts';
 
 /** Records of which a slot has at most one, named after their kind. */
 const SINGLE_KINDS = ['started', 'aborted', 'empty', 'ready', 'rejected', 'approved', 'discarded', 'pruned'] as const;
@@ -19,7 +19,7 @@ export type RecordId =
   | { kind: 'part'; tryNumber: number; part: string };
 
 /** What each kind of record holds. Any other kind is a note. */
-const SCHEMAS = { manifest: manifestSchema, result: resultSchema, part: attachmentSchema };
+const SCHEMAS = { started: startedSchema, manifest: manifestSchema, result: resultSchema, part: attachmentSchema };
 
 export type RecordBody<Id extends RecordId> = Id['kind'] extends keyof typeof SCHEMAS
   ? z.infer<(typeof SCHEMAS)[Id['kind']]>

@@ -2,7 +2,6 @@ import { sleep, toArray } from '../base/async.ts';
 import { BatonError } from '../base/errors.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { type Entry, listEntries } from './entries.ts';
-import { findLastApplied } from './last-applied.ts';
 import { checkStackName, formatRef, invertDigits, timeOfSlot } from './layout.ts';
 import type { Repository } from './repository.ts';
 import { holdsPlan, statusOf } from './status.ts';
@@ -58,20 +57,19 @@ async function newestAttempt(repository: Repository, stack: string): Promise<Ent
   return undefined;
 }
 
-export async function lastApplied(repository: Repository, stack: string): Promise<Entry> {
-  const entry = await findLastApplied(listEntries(repository, stack));
-  if (entry) return entry;
-  throw noSuchPlan(repository, `no applied plan of the stack ${stack}`);
-}
-
 async function latest(repository: Repository, stack: string): Promise<Entry> {
   const entry = await newestAttempt(repository, stack);
   if (!entry) throw noSuchPlan(repository, `no plan of the stack ${stack}`);
   if (holdsPlan(entry)) return entry;
+  throw latestUnusable(entry);
+}
+
+export function latestUnusable(entry: Entry): BatonError {
+  const { stack } = entry;
   const status = statusOf(entry);
   const fate =
     status === 'aborted' ? 'failed' : status === 'empty' ? 'found no changes' : 'is still running or was killed';
-  throw new BatonError(
+  return new BatonError(
     'latest-unusable',
     `The newest attempt to plan ${stack}, begun at ${new Date(timeOfSlot(entry)).toISOString()}, ${fate}, and ` +
       '"latest" never falls back to an older plan. Plan again, or name an older plan by its ref.',
@@ -91,7 +89,7 @@ async function matching(repository: Repository, { stack, name }: RefQuery): Prom
   return found;
 }
 
-function noSuchPlan({ store }: Repository, what: string): BatonError {
+export function noSuchPlan({ store }: Repository, what: string): BatonError {
   return new BatonError(
     'plan-not-found',
     `The store ${store.url} has ${what}. "tfbaton list" shows the plans that it has.`,

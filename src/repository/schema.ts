@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import type { Change, Summary } from '../review/summary.ts';
 
-export const FORMAT = 1;
+/** The newest format that this release reads. It writes the lowest that will do; see docs/format.md. */
+export const FORMAT = 2;
 /** How a try ended. `released` means that the engine was never started. */
 export const OUTCOMES = ['applied', 'failed', 'interrupted', 'state-lost', 'released'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
@@ -51,10 +52,34 @@ const origin = z.object({
   /** The state file of a local backend, relative to the stack's folder unless it was given as absolute. */
   localState: z.optional(z.string()),
   variables: z.object({ declared: names, ephemeral: names, set: names }),
+  /** The root is the stack's private folder, and the archive is all that was in it. */
+  isolated: z.optional(z.boolean()),
+});
+
+const digests = z.record(z.string(), z.string());
+
+/** What apply must know of a plan's files. Paths are relative to the root, unless they lie outside it. */
+export const handOverSchema = z.object({
+  /** All below these is an input, apart from what is below `nested`. `generated` says that the run wrote there. */
+  inputs: z.array(z.object({ path: z.string(), digest: z.optional(z.string()), generated: z.optional(z.boolean()) })),
+  nested: names,
+  /** Globs within which an added file would be used. */
+  named: names,
+  modules: names,
+  /** The folders of the root that travel. */
+  trees: names,
+  /** What lay among the inputs and did not travel. */
+  leftOut: names,
+  /** What travels and git does not track. Absent where git was not asked. */
+  untracked: z.optional(names),
+  /** Files that the apply depends on, and that do not travel. */
+  outside: z.array(z.object({ path: z.string(), required: z.boolean(), sha256: z.optional(z.string()) })),
+  /** The text of the config file. */
+  config: z.optional(z.string()),
 });
 
 export const manifestSchema = z.object({
-  format: z.literal(FORMAT),
+  format: z.literal([1, FORMAT]),
   tfbaton: z.string(),
   stack: z.string(),
   id: z.string(),
@@ -68,6 +93,11 @@ export const manifestSchema = z.object({
   workspace: z.optional(z.string()),
   commit: z.optional(z.string()),
   origin: z.optional(origin),
+  /** The digest of the stack's inputs, from before the engine started. */
+  inputs: z.optional(z.object({ digest: z.string(), files: count, size: count })),
+  state: z.optional(
+    z.object({ backend: z.string(), digest: z.string(), settings: digests, environment: z.optional(digests) }),
+  ),
   hasChanges: z.boolean(),
   changes: counts,
   /** The engine encrypted the plan, so nothing that holds its values is stored in clear. */
@@ -93,12 +123,18 @@ export const summarySchema: z.ZodMiniType<Summary> = z.object({
 const stamp = { at: time, user: z.string(), host: z.string(), token: z.string() };
 
 export const noteSchema = z.object({ ...stamp, ref: z.optional(z.string()), reason: z.optional(z.string()) });
+/** An attempt says which state it was asked to plan, since one that fails leaves no manifest. */
+export const startedSchema = z.object({ ...stamp, workspace: z.optional(z.string()), settings: z.optional(digests) });
 export const attachmentSchema = z.object({ ...stamp, ref: z.string(), part: partSchema });
 export const resultSchema = z.object({
   ...stamp,
   ref: z.string(),
   outcome: z.enum(OUTCOMES),
   startedAt: z.optional(time),
+  /** When the engine ended, by the store's clock. Present only if the runner's own clock was far from that. */
+  endedAt: z.optional(time),
+  /** The serial of a state that the backend refused. */
+  lostSerial: z.optional(count),
   durationMs: z.optional(count),
   exitCode: z.optional(z.int()),
   /** The engine was killed or forced to stop, and may not have saved its state. */
@@ -108,6 +144,7 @@ export const resultSchema = z.object({
 export type Chunk = z.infer<typeof chunk>;
 export type Part = z.infer<typeof partSchema>;
 export type Origin = z.infer<typeof origin>;
+export type HandOver = z.infer<typeof handOverSchema>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Note = z.infer<typeof noteSchema>;
 export type Result = z.infer<typeof resultSchema>;

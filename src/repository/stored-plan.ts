@@ -6,6 +6,7 @@ import { sha256 } from '../base/hash.ts';
 import type { Status } from '../base/status.ts';
 import type { Summary } from '../review/summary.ts';
 import type { Run } from '../runtime/run.ts';
+import { plannedAt } from './clock.ts';
 import { decodeDocument, LARGEST_DOCUMENT } from './documents.ts';
 import { sealerFor } from './encryption.ts';
 import type { Entry } from './entries.ts';
@@ -17,13 +18,14 @@ import type { RecordBody, RecordId } from './records.ts';
 import { readRecord, recordKey, recordName, writeRecord } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
-import type { Manifest, Note, Result } from './schema.ts';
+import type { HandOver, Manifest, Note, Result } from './schema.ts';
 import { manifestSchema, summarySchema } from './schema.ts';
 import { lastRealTry, outcomeOf, statusOf } from './status.ts';
 
 /** Parts that an apply adds to a plan. */
 export type Attachment = 'apply-log' | 'errored-state' | 'outputs' | 'applied-values';
-export type PartName = 'plan' | 'json' | 'text' | 'summary' | 'workspace' | 'data-dir' | Attachment;
+export type PartName =
+  'plan' | 'json' | 'text' | 'summary' | 'workspace' | 'data-dir' | 'hand-over' | 'lock-file' | Attachment;
 
 type PartRecord = Extract<RecordId, { kind: 'part' }>;
 
@@ -31,8 +33,8 @@ export function digestOf(manifest: Buffer): string {
   return sha256(manifest).slice(0, 32);
 }
 
-export function encodeSummary(summary: Summary): Buffer[] {
-  return [Buffer.from(JSON.stringify(summary))];
+export function encodeJson(value: Summary | HandOver): Buffer[] {
+  return [Buffer.from(JSON.stringify(value))];
 }
 
 /** A plan whose manifest has been checked against its ref. */
@@ -70,6 +72,11 @@ export class StoredPlan {
 
   get status(): Status {
     return statusOf(this.entry);
+  }
+
+  /** When planning began. A clock that was ahead cannot make a plan look young. */
+  get plannedAt(): number {
+    return plannedAt(this.entry, Date.parse(this.manifest.createdAt));
   }
 
   withRun(run: Run): StoredPlan {

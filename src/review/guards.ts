@@ -18,6 +18,8 @@ interface Facts {
   commit?: string;
 }
 
+const FURTHEST_IN_FUTURE_MS = 15 * 60_000;
+
 /** Throws one refusal that names every breach. */
 export function enforceGuards(guards: Guards, summary: Summary, facts: Facts, now = Date.now()): void {
   const breaches = [...resourceBreaches(guards, summary), ...originBreaches(guards, facts, now)];
@@ -56,6 +58,8 @@ function* originBreaches(
   const age = now - Date.parse(createdAt);
   if (maxAge !== undefined && age > maxAge) {
     yield `--max-age is ${formatDuration(maxAge)}, and it is ${formatDuration(age)} old. Plan again.`;
+  } else if (maxAge !== undefined && age < -FURTHEST_IN_FUTURE_MS) {
+    yield `--max-age is set, and it is dated ${formatDuration(-age)} from now, so its age is unknown. Set the clocks right, and plan again.`;
   }
   if (expectCommit !== undefined && !commit?.startsWith(expectCommit.toLowerCase())) {
     const origin = commit ? `was made from ${printable(commit)}` : 'records no commit';

@@ -3,6 +3,7 @@ import { hasAccess } from '../base/files.ts';
 import type { Environment } from '../base/variables.ts';
 import { withoutVariables } from '../base/variables.ts';
 import { homeFolder } from './identity.ts';
+import { OUTER_RUNS, outerRunsOf } from './locks.ts';
 import type { Run } from './run.ts';
 import { temporaryFolderOf } from './scratch.ts';
 
@@ -15,5 +16,6 @@ export function childEnvironment(run: Run): Environment {
   // The engine needs some home to look in, and providers need a temporary folder for their sockets.
   env.HOME = homeFolder(run.env) ?? run.scratch.folder;
   if (!hasAccess(temporaryFolderOf(run.env, run.cwd), constants.W_OK)) env.TMPDIR = run.scratch.folder;
+  env[OUTER_RUNS] = outerRunsOf(run);
   return env;
 }

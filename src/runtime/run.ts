@@ -1,5 +1,6 @@
 import { after } from '../base/async.ts';
 import { BatonError, withContext } from '../base/errors.ts';
+import { randomId } from '../base/files.ts';
 import type { Environment } from '../base/variables.ts';
 import { Cancellation, neverAborted } from './cancellation.ts';
 import type { EventSink, RunEvent } from './events.ts';
@@ -22,6 +23,7 @@ export interface RunSetup {
 interface RunParts extends RunSetup {
   stop: AbortSignal;
   stack?: string;
+  lineage: string[];
   startedAt: number;
   log: Logger;
   scratch: Scratch;
@@ -33,6 +35,8 @@ export class Run {
   readonly env: Readonly<Environment>;
   readonly cwd: string;
   readonly host: Host;
+  /** The ids of the runs that this one is part of, and last its own. */
+  readonly lineage: readonly string[];
   readonly startedAt: number;
   readonly log: Logger;
   readonly scratch: Scratch;
@@ -43,6 +47,7 @@ export class Run {
     this.env = parts.env;
     this.cwd = parts.cwd;
     this.host = parts.host;
+    this.lineage = parts.lineage;
     this.startedAt = parts.startedAt;
     this.log = parts.log;
     this.scratch = parts.scratch;
@@ -54,12 +59,24 @@ export class Run {
     const scratch = Scratch.inTemporaryFolder(setup.env, setup.cwd);
     const log = createLogger((line) => setup.onEvent({ type: 'log', line }));
     const cleanUps = [() => scratch.remove()];
-    return new Run({ ...setup, stop: setup.cancellation.stop, startedAt: Date.now(), log, scratch, cleanUps });
+    return new Run({
+      ...setup,
+      stop: setup.cancellation.stop,
+      lineage: [randomId()],
+      startedAt: Date.now(),
+      log,
+      scratch,
+      cleanUps,
+    });
   }
 
   /** Aborts at the next demand to stop at once. */
   get force(): AbortSignal {
     return this.parts.cancellation.force;
+  }
+
+  get stack(): string | undefined {
+    return this.parts.stack;
   }
 
   get colour(): boolean {
@@ -72,6 +89,8 @@ export class Run {
     const child = new Run({
       ...this.parts,
       stack,
+      lineage: [...this.lineage, randomId()],
+      startedAt: Date.now(),
       log: this.parts.stack === stack ? this.log : this.log.child({ stack }),
       scratch,
       cleanUps: [() => scratch.remove()],

@@ -1,6 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { BatonError } from '../base/errors.ts';
+import type { Bytes } from '../base/files.ts';
+import { writePieces } from '../base/files.ts';
 import type { Environment } from '../base/variables.ts';
 
 /** The temporary folder that the environment asks for, as Node's `os.tmpdir()` would find it. */
@@ -38,6 +40,13 @@ export class Scratch {
   /** A path in the folder that no other call returns. */
   file(name: string): string {
     return join(this.folder, `${this.serial++}-${name}`);
+  }
+
+  /** Writes a new file in the folder, and returns its path. */
+  async store(name: string, source: Bytes): Promise<string> {
+    const file = this.file(name);
+    await writePieces(file, source);
+    return file;
   }
 
   /** Tries a write, since the free space that a volume reports takes no account of quotas or of root's reserve. */

@@ -12,7 +12,7 @@ import type { Config } from './settings.ts';
 import { parseOption } from './settings.ts';
 
 export function parseConfig(text: string, file: string): Config {
-  return new ConfigReader(text, file).read();
+  return { ...new ConfigReader(text, file).read(), text };
 }
 
 /** Works on YAML's syntax tree, so that errors have line numbers and `1.10` stays as it was typed. */
@@ -35,7 +35,7 @@ class ConfigReader {
     this.document = first;
   }
 
-  read(): Config {
+  read(): Omit<Config, 'text'> {
     const values: Record<string, unknown> = {};
     const hooks: Hook[] = [];
     const keys = [...CONFIG_KEYS, 'hooks' as const, '$schema' as const];

@@ -13,6 +13,8 @@ export interface Layer extends Partial<Values> {
 
 export interface Config {
   file: string;
+  /** As it was read. This is what travels with a plan, whatever becomes of the file. */
+  text: string;
   values: Layer;
   hooks: Hook[];
 }

@@ -3,6 +3,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { BatonError } from '../base/errors.ts';
 import type { Environment } from '../base/variables.ts';
 import { homeFolder } from '../runtime/identity.ts';
+import type { Run } from '../runtime/run.ts';
 
 const SCHEMES = ['s3', 'file'] as const;
 export type Scheme = (typeof SCHEMES)[number];
@@ -43,4 +44,11 @@ export function defaultStoreFolder(env: Readonly<Environment>): string {
   const home = homeFolder(env);
   if (!home) throw new BatonError('no-store', 'There is no home folder for the default store. Give one with --store.');
   return join(home, '.local', 'state', 'tfbaton', 'store');
+}
+
+/** The folder of the store that `--store` names, or of the default one, if it is a directory store. */
+export function storeFolderOf({ env, cwd }: Pick<Run, 'env' | 'cwd'>, store: string | undefined): string | undefined {
+  if (store === undefined && !homeFolder(env) && !env.XDG_STATE_HOME) return undefined;
+  const url = parseStoreUrl(store ?? defaultStoreFolder(env), cwd);
+  return schemeOf(url) === 'file' ? folderOf(url) : undefined;
 }

@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import { awaitedLater } from '../base/async.ts';
+import { unescapeRawBytes } from '../base/byte-names.ts';
 import { BatonError, messageOf } from '../base/errors.ts';
+import { collect } from '../base/files.ts';
 import { printable } from '../base/text.ts';
-import { GENERATED } from './pack.ts';
+import { ESCAPED, GENERATED } from './pack.ts';
 import type { Item } from './scan.ts';
 
 const SLICE = 1 << 18;
@@ -47,13 +49,17 @@ export async function* readArchive(source: AsyncIterable<Buffer>): AsyncGenerato
   }
   try {
     for await (const entry of parser) {
-      const { name, type, mode = 0o644, size = 0, mtime, linkname } = entry.header;
+      const { type, mode = 0o644, size = 0, mtime } = entry.header;
+      const marks = (entry.header as { pax?: { comment?: string } }).pax?.comment?.split(' ') ?? [];
+      const read = (text: string): string => (marks.includes(ESCAPED) ? unescapeRawBytes(text) : text);
+      const name = read(entry.header.name);
+      const linkname = entry.header.linkname && read(entry.header.linkname);
       const path = posix.normalize(name).replace(/\/$/, '');
       if (name.startsWith('/') || name.includes('\0') || name.split('/').includes('..')) {
         throw unsafeArchive(`${name} leads outside the workspace`);
       }
       if (type !== 'file' && type !== 'directory' && type !== 'symlink') throw unsafeArchive(`${name} is a ${type}`);
-      const generated = (entry.header as { pax?: { comment?: string } }).pax?.comment === GENERATED;
+      const generated = marks.includes(GENERATED);
       const facts = { mode: mode & 0o777, size, modifiedAt: mtime?.getTime() ?? 0, target: linkname ?? undefined };
       if (path !== '.') yield { path, type, generated, ...facts, content: content(entry) };
       entry.resume();
@@ -64,7 +70,27 @@ export async function* readArchive(source: AsyncIterable<Buffer>): AsyncGenerato
     throw explain(error);
   } finally {
     parser.destroy();
+    await feeding;
   }
+}
+
+/** Reads an archive only as far as one small file. If that is a link, it reads the archive again for its target. */
+export async function readFromArchive(
+  open: () => AsyncIterable<Buffer>,
+  path: string,
+  hops = 0,
+): Promise<Buffer | undefined> {
+  let target: string | undefined;
+  for await (const entry of readArchive(open())) {
+    if (entry.path !== path) continue;
+    if (entry.type === 'file') return collect(entry.content);
+    target = entry.target;
+    break;
+  }
+  if (target === undefined) return undefined;
+  const found = hops < 8 && (await readFromArchive(open, posix.join(posix.dirname(path), target), hops + 1));
+  if (found) return found;
+  throw unsafeArchive(`the link ${path} leads to no file in it`);
 }
 
 export function unsafeArchive(problem: string): BatonError {

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { decodeName } from '../base/byte-names.ts';
 import { findProgram, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
 import type { Run } from '../runtime/run.ts';
 import { repositoryIdentity } from './git-url.ts';
@@ -52,4 +54,15 @@ function repositoryOf(commonDir: string, root: string): string {
 
 function readLine(file: string): string | undefined {
   return readTextIfPresent(file)?.trim();
+}
+
+/** The absolute paths of the files that git tracks. Gives undefined where git is missing or cannot say. */
+export async function trackedFiles(run: Run, { root, gitDir }: WorkTree): Promise<Set<string> | undefined> {
+  if (!findProgram('git', run.env.PATH, run.cwd)) return undefined;
+  const { ok, outputFile } = await gitIn(run, root, gitDir)('ls-files', '-z', '--recurse-submodules');
+  if (!ok) return undefined;
+  const names = readFileSync(outputFile, 'latin1').split('\0').slice(0, -1);
+  return new Set(
+    names.map((name) => `${root}/${/[\x80-\xff]/.test(name) ? decodeName(Buffer.from(name, 'latin1')) : name}`),
+  );
 }

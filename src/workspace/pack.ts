@@ -1,14 +1,17 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import type { Pack } from 'tar-stream';
 import { awaitedLater } from '../base/async.ts';
+import { escapeRawBytes, hasRawBytes, onDisk } from '../base/byte-names.ts';
 import { EXIT } from '../base/error-codes.ts';
 import { BatonError } from '../base/errors.ts';
 import { isAbsence } from '../base/files.ts';
 import type { Item, Scan } from './scan.ts';
 import { unreadable } from './scan.ts';
 
-/** The pax comment that marks a file as written by the plan run. Other tar programs ignore it. */
+/** Words of an entry's pax comment, which other tar programs ignore. The first marks a file that the plan run wrote. */
 export const GENERATED = 'generated';
+/** The name and the link's target are percent-encoded, because one of them is not UTF-8. */
+export const ESCAPED = 'escaped';
 
 /** A file up to this size is read in one go. It is also how far the reading runs ahead of the upload. */
 const PIECE = 1 << 20;
@@ -64,9 +67,12 @@ async function feed(packer: Pack, { root, items }: Scan): Promise<void> {
 }
 
 function headerOf({ path, type, mode, size, modifiedAt, generated, target }: Item): Parameters<Pack['entry']>[0] {
-  const name = type === 'directory' ? `${path}/` : path;
-  const pax = generated ? { comment: GENERATED } : undefined;
-  return { name, type, mode, size, mtime: new Date(Math.max(0, modifiedAt)), linkname: target, ...(pax && { pax }) };
+  const escaped = hasRawBytes(path + (target ?? ''));
+  const spell = (text: string): string => (escaped ? escapeRawBytes(text) : text);
+  const name = spell(type === 'directory' ? `${path}/` : path);
+  const comment = [generated && GENERATED, escaped && ESCAPED].filter(Boolean).join(' ');
+  const mtime = new Date(Math.max(0, modifiedAt));
+  return { name, type, mode, size, mtime, linkname: target && spell(target), ...(comment && { pax: { comment } }) };
 }
 
 function readExactly(fd: number, length: number, path: string): Buffer {
@@ -84,7 +90,7 @@ function readExactly(fd: number, length: number, path: string): Buffer {
 
 function openUnlessGone(path: string): number | undefined {
   try {
-    return openSync(path, 'r');
+    return openSync(onDisk(path), 'r');
   } catch (error) {
     if (isAbsence(error)) return undefined;
     throw unreadable(path, error);

@@ -1,59 +1,83 @@
-import { fstatSync, type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
-import ignore from 'ignore';
-import { isWithin, readTextIfPresent } from '../base/files.ts';
+import type { Stats } from 'node:fs';
+import { fstatSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { isWithin, readHead, readTextIfPresent } from '../base/files.ts';
+import { BACKEND_RECORD } from '../engine/backend.ts';
 import { isConfiguration, isStateFile, LOCK_FILE } from '../engine/stack-files.ts';
-import { namesSetBy } from '../engine/variables.ts';
-import type { Rules } from './scan.ts';
+import { maySetAny } from '../engine/variables.ts';
+import { isCredentialName } from './credential-files.ts';
+import { IGNORE_FILE, parseIgnoreFile } from './ignore-file.ts';
 
 export const STAGING_PREFIX = '.tfbaton-staging-';
 /** Our own folder inside the engine's data folder. */
 export const OWN_FOLDER = 'tfbaton';
 
-const PROVIDER = /^terraform-provider-/;
+/** Why a path does not travel with a plan. docs/hand-over.md states these rules for users. */
+export type Exclusion =
+  /** Git's folder, installed providers, the store and the like. */
+  | 'never'
+  /** It is called what a state or a provider package is called. It travels after all if the stack names it. */
+  | 'by-name'
+  /** A credential, or the value of an ephemeral variable. A plan may need it, but it is never stored. */
+  | 'credential'
+  | 'ephemeral'
+  | 'ignored'
+  /** A folder whose own entry is ignored. What is in it is judged by itself. */
+  | 'ignored-entry';
 
-export interface Layout {
-  root: string;
+export type ExclusionTest = (path: string, name: string, stats: Stats) => Exclusion | undefined;
+
+export interface RuleFacts {
   dir: string;
   dataDir: string;
   modules: string[];
   configFile?: string;
-  /** Paths that must stay behind, such as the store and key files. */
-  excluded: string[];
+  /** The folders whose `.terraformignore` counts. */
+  ignoreFrom: string[];
+  /** Paths such as the store's and the log's. */
+  ours: string[];
+  credentials: string[];
+  /** The names of the ephemeral variables, and the variable files that the engine is given. */
   ephemeral: string[];
-  /** When the run began. What changed after that was written by it. */
-  startedAt: number;
-  /** When the engine's plan began. Configuration that changed after that is a user's edit. */
-  plannedAt: number;
+  variableFiles: string[];
+  temporaryFolder: string;
 }
 
-/** Decides what travels with a plan. docs/hand-over.md states these rules for users. */
-export function workspaceRules(layout: Layout): Rules {
-  const { dataDir, ephemeral, plannedAt } = layout;
-  const excluded = new Set([
-    ...layout.excluded,
-    ...['providers', 'plugins', OWN_FOLDER].map((name) => join(dataDir, name)),
-  ]);
-  const backendRecord = join(dataDir, 'terraform.tfstate');
+export function exclusionTest(facts: RuleFacts): ExclusionTest {
+  const { dir, dataDir, ephemeral, variableFiles, temporaryFolder } = facts;
+  const never = new Set([...facts.ours, ...['providers', 'plugins', OWN_FOLDER].map((name) => join(dataDir, name))]);
+  // A variable may name a folder as wide as the checkout, as DOCKER_CONFIG can.
+  const credentials = new Set(facts.credentials.filter((path) => !isWithin(path, dir)));
+  const backendRecord = join(dataDir, BACKEND_RECORD);
   const isOwnOutput = ownOutputTest();
-  const isIgnored = ignoreTest(layout);
-  const setsEphemeral = (path: string, name: string): boolean =>
-    ephemeral.length > 0 && /\.tfvars(\.json)?$/.test(name) && namesSetBy(path).some((set) => ephemeral.includes(set));
+  const ignoredAs = ignoreTest(facts);
 
-  return {
-    leavesOut(path, name, stats) {
-      if (excluded.has(path) || name === '.git' || name.startsWith(STAGING_PREFIX)) return true;
-      if (isStateFile(name) && path !== backendRecord) return true;
-      if (name === '.terraform' && !isWithin(path, dataDir)) return true;
-      if (stats.isFile() && (isOwnOutput(stats) || isProviderPackage(name, stats))) return true;
-      return setsEphemeral(path, name) || isIgnored(path, name, stats.isDirectory());
-    },
-    isGenerated(path, name, stats) {
-      if (isWithin(dataDir, path)) return true;
-      // The change time cannot be set back, as unzip and cp -p do with the modification time.
-      return stats.ctimeMs > layout.startedAt && !(stats.ctimeMs > plannedAt && isConfiguration(name));
-    },
+  return (path, name, stats) => {
+    if (never.has(path) || name === '.git' || name.startsWith(STAGING_PREFIX)) return 'never';
+    if (name === '.terraform' && !isWithin(path, dataDir)) return 'never';
+    if (stats.isFile() && isOwnOutput(stats)) return 'never';
+    // TMPDIR may lie in the checkout, and other runs' scratch folders with it.
+    if (name.startsWith('tfbaton-') && dirname(path) === temporaryFolder && !isWithin(path, dir)) return 'never';
+    if (credentials.has(path) || (isCredentialName(name) && !isWithin(path, dir))) return 'credential';
+    if (
+      ephemeral.length > 0 &&
+      (/\.tfvars(\.json)?$/.test(name) || variableFiles.includes(path)) &&
+      maySetAny(path, ephemeral)
+    )
+      return 'ephemeral';
+    if (isStateFile(name) && path !== backendRecord) return 'by-name';
+    return (
+      ignoredAs(path, name, stats.isDirectory()) ??
+      (stats.isFile() && isProviderPackage(name, stats) ? 'by-name' : undefined)
+    );
   };
+}
+
+/** Whether a file that is left out for its name really is a state, or belongs to one. */
+export function isRealState(path: string, stats: Stats): boolean {
+  if (!isStateFile(basename(path))) return false;
+  if (!stats.isFile() || stats.size === 0 || path.endsWith('.lock.info')) return true;
+  return /"(lineage|serial|encrypted_data)"\s*:/.test(readHead(path, 1 << 16));
 }
 
 /** Recognises the files that this process's own output is redirected to. */
@@ -63,32 +87,36 @@ export function ownOutputTest(): (stats: Stats) => boolean {
 }
 
 function isProviderPackage(name: string, stats: Stats): boolean {
-  return PROVIDER.test(name) && (name.endsWith('.zip') || ((stats.mode & 0o111) !== 0 && !name.endsWith('.sh')));
+  return (
+    name.startsWith('terraform-provider-') &&
+    (name.endsWith('.zip') || ((stats.mode & 0o111) !== 0 && !name.endsWith('.sh')))
+  );
 }
 
-/** Applies the `.terraformignore` files of the root and of the stack, which cannot remove what the engine needs. */
-function ignoreTest({
-  root,
-  dir,
-  dataDir,
-  modules,
-  configFile,
-}: Layout): (path: string, name: string, isFolder: boolean) => boolean {
-  const lists = [...new Set([root, dir])].flatMap((base) => {
-    const patterns = readTextIfPresent(join(base, '.terraformignore'));
-    return patterns
-      ? [{ prefix: join(base, '/'), list: ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns) }]
-      : [];
+/** Applies the `.terraformignore` files, which cannot remove what the engine needs. */
+function ignoreTest(facts: RuleFacts): (path: string, name: string, isFolder: boolean) => Exclusion | undefined {
+  const { dir, dataDir, modules, configFile } = facts;
+  const lists = [...new Set(facts.ignoreFrom)].flatMap((base) => {
+    const text = readTextIfPresent(join(base, IGNORE_FILE));
+    return text ? [{ prefix: join(base, '/'), test: parseIgnoreFile(text) }] : [];
   });
   const wholeFolders = [dataDir, ...modules.filter((module) => !isWithin(module, dir))];
-  const neededPaths = [...wholeFolders, join(dir, LOCK_FILE), ...(configFile ? [configFile] : [])];
+  const neededPaths = [
+    ...wholeFolders,
+    join(dir, LOCK_FILE),
+    ...(configFile ? [configFile] : []),
+    ...lists.map(({ prefix }) => prefix + IGNORE_FILE),
+  ];
   const isNeeded = (path: string, name: string): boolean =>
     wholeFolders.some((folder) => isWithin(folder, path)) ||
     neededPaths.some((needed) => isWithin(path, needed)) ||
     (isConfiguration(name) && [dir, ...modules].includes(dirname(path)));
 
-  return (path, name, isFolder) =>
-    lists.some(
-      ({ prefix, list }) => path.startsWith(prefix) && list.ignores(path.slice(prefix.length) + (isFolder ? '/' : '')),
-    ) && !isNeeded(path, name);
+  return (path, name, isFolder) => {
+    const verdicts = lists.map(({ prefix, test }) =>
+      path.startsWith(prefix) ? test(path.slice(prefix.length), isFolder) : undefined,
+    );
+    if (!verdicts.some(Boolean) || isNeeded(path, name)) return undefined;
+    return verdicts.includes('tree') ? 'ignored' : 'ignored-entry';
+  };
 }

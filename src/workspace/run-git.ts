@@ -21,6 +21,8 @@ export interface GitSettings {
 export interface GitResult {
   ok: boolean;
   output: string;
+  /** The file that holds the output, byte for byte. */
+  outputFile: string;
   errors: string;
   /** Puts git's errors into the log. Some failures are expected, and stay out of it. */
   showErrors(): void;
@@ -43,6 +45,7 @@ export function gitIn(run: Run, folder: string, gitDir: string, settings: GitSet
     return {
       ok: ending.code === 0,
       output: readFileSync(ending.output, 'utf8').trim(),
+      outputFile: ending.output,
       errors: readFileSync(ending.errors, 'utf8').trim(),
       showErrors: () => showOutput(run, ending.errors, 'git')(),
     };

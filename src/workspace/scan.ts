@@ -1,5 +1,6 @@
-import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { onDisk, readLink, readNames } from '../base/byte-names.ts';
 import { BatonError, errnoOf } from '../base/errors.ts';
 import { isAbsence, isWithin } from '../base/files.ts';
 import { bulleted } from '../base/text.ts';
@@ -18,7 +19,8 @@ export interface Item {
 }
 
 export interface Rules {
-  leavesOut(path: string, name: string, stats: Stats): boolean;
+  /** `entry` leaves out a folder's own entry, but not what is in it. */
+  leavesOut(path: string, name: string, stats: Stats): boolean | 'entry';
   isGenerated(path: string, name: string, stats: Stats): boolean;
 }
 
@@ -47,10 +49,12 @@ export function scanTree(root: string, rules: Rules, limits?: Limits): Scan {
     for (const name of namesIn(folder || '/')) {
       if (giveUpAt !== undefined && performance.now() > giveUpAt) return;
       const path = `${folder}/${name}`;
-      const stats = lstatSync(path, { throwIfNoEntry: false });
+      const stats = lstatSync(onDisk(path), { throwIfNoEntry: false });
       const type = stats && typeOf(stats);
-      if (!stats || !type || rules.leavesOut(path, name, stats)) continue;
-      const target = type === 'symlink' ? readlinkSync(path) : undefined;
+      const leftOut = !stats || !type || rules.leavesOut(path, name, stats);
+      if (leftOut === 'entry') walk(path, `${prefix}${name}/`);
+      if (leftOut || !stats || !type) continue;
+      const target = type === 'symlink' ? readLink(path) : undefined;
       if (target !== undefined && !staysInside(root, path, target)) {
         scan.strayLinks.push(prefix + name);
         continue;
@@ -95,9 +99,9 @@ export function unreadable(path: string, error: unknown): Error {
   );
 }
 
-function namesIn(folder: string): string[] {
+export function namesIn(folder: string): string[] {
   try {
-    return readdirSync(folder).sort();
+    return readNames(folder);
   } catch (error) {
     if (isAbsence(error)) return [];
     throw unreadable(folder, error);
@@ -108,7 +112,11 @@ function typeOf(stats: Stats): Item['type'] | undefined {
   return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : undefined;
 }
 
-function tooLarge({ root, items }: Scan, limits: Limits, bySize: boolean): Error {
+export function tooLarge(
+  { root, items }: { root: string; items: Pick<Item, 'path' | 'size' | 'type'>[] },
+  limits: Limits,
+  bySize: boolean,
+): Error {
   const folders = new Map<string, { size: number; files: number }>();
   for (const { path, size, type } of items) {
     if (type === 'directory') continue;
@@ -126,7 +134,7 @@ function tooLarge({ root, items }: Scan, limits: Limits, bySize: boolean): Error
     : [plural(limits.maxWorkspaceFiles, 'file'), '--max-workspace-files'];
   return new BatonError(
     'workspace-too-large',
-    `The workspace ${root} is over the limit of ${limit}. Name what apply does not need in .terraformignore, narrow ` +
-      `--root, or raise ${flag}. The largest parts are:${bulleted(largest)}`,
+    `The workspace ${root} is over the limit of ${limit}. Name what apply does not need in .terraformignore, give ` +
+      `--isolate, narrow --root, or raise ${flag}. The largest parts are:${bulleted(largest)}`,
   );
 }

@@ -1,21 +1,19 @@
-import { createHash } from 'node:crypto';
 import {
-  chmodSync,
   closeSync,
   linkSync,
   lstatSync,
   mkdirSync,
   openSync,
-  readdirSync,
-  readlinkSync,
   renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { onDisk, readLink, readNames } from '../base/byte-names.ts';
 import { BatonError, errnoOf } from '../base/errors.ts';
 import { lstatIfPresent, randomId, readRange } from '../base/files.ts';
+import { sha256OfFile } from '../base/hash.ts';
 import { STAGING_PREFIX } from './rules.ts';
 
 /**
@@ -30,7 +28,7 @@ export class Staging {
     let area = this.areas.get(folder);
     if (area === undefined) {
       area = join(folder, STAGING_PREFIX + randomId());
-      mkdirSync(area);
+      mkdirSync(onDisk(area));
       this.areas.set(folder, area);
     }
     return join(area, name);
@@ -42,15 +40,15 @@ export class Staging {
   }
 
   discard(): void {
-    for (const area of this.areas.values()) rmSync(area, { recursive: true, force: true });
+    for (const area of this.areas.values()) rmSync(onDisk(area), { recursive: true, force: true });
   }
 }
 
 function merge(from: string, to: string): void {
-  for (const name of readdirSync(from)) {
+  for (const name of readNames(from)) {
     const [source, target] = [join(from, name), join(to, name)];
     if (place(source, target)) continue;
-    if (lstatSync(source).isDirectory() && lstatSync(target).isDirectory()) merge(source, target);
+    if (lstatSync(onDisk(source)).isDirectory() && lstatSync(onDisk(target)).isDirectory()) merge(source, target);
     else if (!alike(source, target)) {
       throw new BatonError(
         'workspace-changed',
@@ -62,13 +60,13 @@ function merge(from: string, to: string): void {
 
 /** Gives the source its final name, and returns false if that name is taken. */
 function place(source: string, target: string): boolean {
-  const stats = lstatSync(source);
+  const stats = lstatSync(onDisk(source));
   try {
-    if (stats.isSymbolicLink()) symlinkSync(readlinkSync(source), target);
+    if (stats.isSymbolicLink()) symlinkSync(onDisk(readLink(source)), onDisk(target));
     else if (!stats.isFile() || !hardLink(source, target)) {
       // A copy would be exclusive where this is not quite, but a racing runner could catch it half-written.
       if (lstatIfPresent(target)) return false;
-      renameSync(source, target);
+      renameSync(onDisk(source), onDisk(target));
     }
     return true;
   } catch (error) {
@@ -80,7 +78,7 @@ function place(source: string, target: string): boolean {
 /** Returns false on a volume that has no hard links. */
 function hardLink(source: string, target: string): boolean {
   try {
-    linkSync(source, target);
+    linkSync(onDisk(source), onDisk(target));
     return true;
   } catch (error) {
     if (errnoOf(error) === 'EEXIST') throw error;
@@ -89,49 +87,28 @@ function hardLink(source: string, target: string): boolean {
 }
 
 function alike(first: string, second: string): boolean {
-  const [a, b] = [lstatSync(first), lstatSync(second)];
-  if (a.isSymbolicLink() && b.isSymbolicLink()) return readlinkSync(first) === readlinkSync(second);
-  return a.isFile() && b.isFile() && a.size === b.size && hashOf(first) === hashOf(second);
-}
-
-function hashOf(file: string): string {
-  const hash = createHash('sha256');
-  eachPiece(file, Number.POSITIVE_INFINITY, (piece) => hash.update(piece));
-  return hash.digest('hex');
+  const [a, b] = [lstatSync(onDisk(first)), lstatSync(onDisk(second))];
+  if (a.isSymbolicLink() && b.isSymbolicLink()) return readLink(first) === readLink(second);
+  return a.isFile() && b.isFile() && a.size === b.size && sha256OfFile(first) === sha256OfFile(second);
 }
 
 /** Copies a file or a link that is about to be replaced. */
 export function keepCopy(from: string, to: string): void {
-  mkdirSync(dirname(to), { recursive: true });
-  const stats = lstatSync(from);
-  if (stats.isSymbolicLink()) symlinkSync(readlinkSync(from), to);
+  mkdirSync(onDisk(dirname(to)), { recursive: true });
+  const stats = lstatSync(onDisk(from));
+  if (stats.isSymbolicLink()) symlinkSync(onDisk(readLink(from)), onDisk(to));
   else copyStart(from, to, stats.size, stats.mode & 0o777);
 }
 
 /** Node's own copy calls fail on a volume that refuses chmod. */
 export function copyStart(from: string, to: string, length: number, mode = 0o600): void {
-  const fd = openSync(to, 'wx', mode);
+  const source = openSync(onDisk(from), 'r');
+  let copy: number | undefined;
   try {
-    eachPiece(from, length, (piece) => writeFileSync(fd, piece));
+    copy = openSync(onDisk(to), 'wx', mode);
+    for (const piece of readRange(source, 0, length)) writeFileSync(copy, piece);
   } finally {
-    closeSync(fd);
-  }
-}
-
-function eachPiece(file: string, maxBytes: number, take: (piece: Buffer) => void): void {
-  const fd = openSync(file, 'r');
-  try {
-    for (const piece of readRange(fd, 0, maxBytes)) take(piece);
-  } finally {
-    closeSync(fd);
-  }
-}
-
-/** Some volumes refuse chmod, as does a file that another uid owns. */
-export function setMode(path: string, mode: number): void {
-  try {
-    chmodSync(path, mode & 0o777);
-  } catch (error) {
-    if (!['EPERM', 'ENOTSUP', 'ENOSYS', 'EROFS'].includes(errnoOf(error) ?? '')) throw error;
+    closeSync(source);
+    if (copy !== undefined) closeSync(copy);
   }
 }

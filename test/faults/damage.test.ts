@@ -50,7 +50,7 @@ suite('damaged data', ['tofu'], () => {
   test.for(Object.keys(HARMS))('any %s chunk or manifest is exit 65 before anything happens', async (harm) => {
     const { box, ref, objects, bytesOf, damaging, refusal } = await planned();
     const files = objects(/^data\/|manifest/);
-    expect(files).toHaveLength(6);
+    expect(files).toHaveLength(7);
     for (const file of files) {
       await damaging({ [file]: HARMS[harm](bytesOf(file)) }, () =>
         Promise.all([refusal(), box.fails(['verify', ref], 65, 'damaged')]),
@@ -86,7 +86,7 @@ suite('damaged data', ['tofu'], () => {
 
   test('a newer format is refused by name, and prune leaves it alone', async () => {
     const run = await planned();
-    const ref = forge(run, (manifest) => Object.assign(manifest, { format: 2, parts: 'changed' }));
+    const ref = forge(run, (manifest) => Object.assign(manifest, { format: 3, parts: 'changed' }));
     expect(await run.refusal(ref, 'newer-format')).toContain('Upgrade tfbaton');
     await run.box.fails(['show', ref], 65, 'newer-format');
     const before = run.box.files('store');

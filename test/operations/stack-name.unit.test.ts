@@ -50,3 +50,11 @@ test('the commit is found in loose, packed and detached heads', async () => {
     expect(await headCommit(testRun(), findWorkTree(box.path('platform/net')))).toBe(commit);
   }
 });
+
+test('the workspace that init selects for a cloud block does not rename the stack', () => {
+  const { box, name } = repository();
+  box.write({ 'platform/net/eu/main.tf': 'terraform {\n cloud {\n workspaces { name = "net" }\n }\n}' });
+  const before = name('platform/net/eu');
+  box.write({ 'platform/net/eu/.terraform/environment': 'net' });
+  expect(name('platform/net/eu')).toBe(before);
+});

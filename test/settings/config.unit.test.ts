@@ -52,7 +52,10 @@ test.for([
   ['kebab-case keys', CLEAN.replace('maxAge', 'max-age').replace('allowFailure', 'allow-failure')],
 ])('a file with %s reads as the clean one', async ([, content]) => {
   const box = new Sandbox({ engine: null }).write({ 'tfbaton.yaml': content });
-  expect(await loadConfig(box.root)).toEqual(parseConfig(CLEAN, box.path('tfbaton.yaml')));
+  expect(await loadConfig(box.root)).toEqual({
+    ...parseConfig(CLEAN, box.path('tfbaton.yaml')),
+    text: expect.any(String),
+  });
 });
 
 test.for([

@@ -70,6 +70,8 @@ export class Sandbox {
       PATH: `${this.path('bin')}:/usr/bin:/bin`,
       HOME: this.path('home'),
       TMPDIR: this.path('tmp'),
+      // Tests that run side by side may give their stacks the same name.
+      TFBATON_ISOLATE_DIR: this.path('tmp'),
       TF_CLI_CONFIG_FILE: writeEngineConfig(
         this.path('home/engine.tfrc'),
         mirrors.map((name) => tools[name] ?? this.path('home')),

@@ -12,7 +12,8 @@ import { repositoryOver } from './run.ts';
 export async function beginPlan(store, stack = 'app', recipients = []) {
   const draft = await Draft.begin(repositoryOver(store), stack, recipients);
   await draft.add('plan', [Buffer.from(`a plan of ${stack}`)]);
-  const commit = (more) => draft.commit({ engine: { version: '1' }, hasChanges: true, changes: noChanges(), ...more });
+  const commit = (more) =>
+    draft.commit({ format: 1, engine: { version: '1' }, hasChanges: true, changes: noChanges(), ...more });
   return { draft, commit };
 }
 

@@ -1,6 +1,8 @@
 import { EXIT } from '../../base/error-codes.ts';
+import { bulleted, printable, table } from '../../base/text.ts';
+import { formatSize, plural } from '../../base/units.ts';
 import { ENCRYPTION, GUARDS, HOOKS, INITIALISING, OPTIONS_OF, PLANNING, STORE } from '../../library/option-groups.ts';
-import { checkDrift, initStack, planStack, putPlan } from '../../library/planning.ts';
+import { checkDrift, initStack, listInputs, planStack, putPlan } from '../../library/planning.ts';
 import type { PlanResult } from '../../operations/result-types.ts';
 import { terminalView } from '../../review/terminal-view.ts';
 import type { Command, Reply } from '../command.ts';
@@ -58,6 +60,27 @@ export const driftCommand: Command = {
       json: result,
       text: terminalView(heading, summary, { colour: wantsColour(process.stdout, color), all }),
       exitCode: result.hasChanges ? EXIT.changes : EXIT.ok,
+    };
+  },
+};
+
+export const inputsCommand: Command = {
+  name: 'inputs',
+  operands: ['[dir]'],
+  summary: 'List the files that a stack can reach, and why',
+  options: OPTIONS_OF.inputs,
+  takesEngineArgs: true,
+  examples: ['tfbaton inputs infra/network', 'tfbaton inputs --json | jq -r .digest'],
+  async run(call) {
+    const result = await listInputs(call);
+    const { inputs, leftOut, root, digest } = result;
+    const size = formatSize(inputs.reduce((sum, input) => sum + input.size, 0));
+    if (leftOut.length > 0)
+      call.run.log.info(`These are never stored:${bulleted(leftOut.map(({ path, reason }) => `${path}: ${reason}`))}`);
+    const rows = inputs.map(({ path, reason }) => [printable(path), printable(reason)]);
+    return {
+      json: result,
+      text: `${table(rows)}\n\n${plural(inputs.length, 'input')} in ${printable(root)}, ${size}, digest ${digest}`,
     };
   },
 };

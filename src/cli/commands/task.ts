@@ -1,5 +1,7 @@
 import { APPLYING, ENCRYPTION, GUARDS, HOOKS, INITIALISING, PLANNING, STORE } from '../../library/option-groups.ts';
 import { resultOf } from '../../operations/results.ts';
+import { INPUT_OPTIONS } from '../../settings/options/running.ts';
+import { keysOf } from '../../settings/options.ts';
 import type { Command } from '../command.ts';
 
 const taskCommand: Command = {
@@ -8,6 +10,7 @@ const taskCommand: Command = {
   summary: 'Do the task of a terraform-operator pod, as its TFO_* variables describe it',
   options: {
     Planning: PLANNING.filter((key) => key !== 'skipEmpty'),
+    Files: keysOf(INPUT_OPTIONS),
     Applying: [...APPLYING, 'retry'],
     Retention: ['keep', 'olderThan', 'abandonedAfter'],
     Engine: INITIALISING.Engine,

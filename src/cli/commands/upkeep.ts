@@ -1,7 +1,9 @@
+import { dirname } from 'node:path';
 import { toArray } from '../../base/async.ts';
 import { EXIT } from '../../base/error-codes.ts';
 import { table } from '../../base/text.ts';
 import { formatSize, plural } from '../../base/units.ts';
+import { hasConfiguration } from '../../engine/stack-files.ts';
 import { openRepository, stackNameOf } from '../../library/open.ts';
 import { ENCRYPTION, HOOKS, READING, STORE } from '../../library/option-groups.ts';
 import { listEntries, listStacks } from '../../repository/entries.ts';
@@ -10,6 +12,7 @@ import { parseRef, resolveRef } from '../../repository/refs.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { holdsPlan } from '../../repository/status.ts';
 import type { Finding } from '../../repository/verify.ts';
+import { resolveSettings } from '../../settings/settings.ts';
 import type { Command, CommandCall } from '../command.ts';
 
 export const verifyCommand: Command = {
@@ -46,7 +49,7 @@ export const pruneCommand: Command = {
   examples: ['tfbaton prune --keep 20 --older-than 30d --dry-run', 'tfbaton prune network --keep 5'],
   async run(call) {
     const { args, settings } = call;
-    const stack = args[0] ?? settings.stack;
+    const stack = args[0] ?? settings.stack ?? stackBoundByConfig(call);
     if (settings.keep === undefined && settings.olderThan === undefined) {
       call.run.log.info('With neither --keep nor --older-than, every plan is kept');
     }
@@ -67,6 +70,17 @@ export const pruneCommand: Command = {
     return { json: report, text: lines.join('\n') };
   },
 };
+
+/** The retention in a stack's own config file binds that stack alone. */
+function stackBoundByConfig(call: CommandCall): string | undefined {
+  const { configFile, given } = call.settings;
+  const flags = resolveSettings(given);
+  const isUsed = (['keep', 'olderThan'] as const).some(
+    (key) => configFile?.values[key] !== undefined && flags[key] === undefined,
+  );
+  const dir = configFile && dirname(configFile.file);
+  return isUsed && dir && hasConfiguration(dir) ? stackNameOf({ ...call, dir }) : undefined;
+}
 
 export const doctorCommand: Command = {
   name: 'doctor',

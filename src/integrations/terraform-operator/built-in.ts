@@ -13,6 +13,7 @@ import type { Repository } from '../../repository/repository.ts';
 import { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Settings } from '../../settings/settings.ts';
+import { resolveSettings } from '../../settings/settings.ts';
 import { APPLIED_VALUES } from '../kubernetes/export/state-reader.ts';
 import { secretData } from './outputs.ts';
 import { notePlanned, planFileDigest, planFileOf, readPlanned } from './planned.ts';
@@ -53,10 +54,10 @@ export async function applyTask(task: BuiltInTask): Promise<StoredPlan> {
   const { pod, run, stack, settings } = task;
   const stored = (await plannedBefore(task)) ?? (await adoptPlanFile(task));
   // A module beside the main one widens the workspace to the folder of logs, and the plan task's own log grew since.
+  // A plan of format 1 may compare all of that folder.
   const logs = stored.manifest.origin?.root === pod.generationPath ? ['*.out'] : [];
   await apply(run, stored, stack, {
-    ...settings,
-    allowChanged: [...settings.allowChanged, ...logs],
+    ...resolveSettings([...settings.given, { allowChanged: logs }], settings.configFile),
     stateReaders: [APPLIED_VALUES],
   });
   // This also runs for a plan that is already applied, so a rerun mends a Secret that was not written.
@@ -78,7 +79,7 @@ async function plannedBefore({ pod, repository }: BuiltInTask): Promise<StoredPl
       'wrong-task',
       `This generation's plan, ${ref}, was made for ${task}, not ${pod.task}. Plan again.`,
     );
-  if (((await planFileDigest(pod)) ?? sha256) !== sha256) {
+  if ((planFileDigest(pod) ?? sha256) !== sha256) {
     throw new BatonError(
       'plan-replaced',
       `${planFileOf(pod)} is no longer the plan that was stored as ${ref}, so neither is applied. A script that ` +

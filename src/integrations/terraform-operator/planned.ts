@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { readPieces, statIfPresent, writeWhole } from '../../base/files.ts';
+import { statIfPresent, writeWhole } from '../../base/files.ts';
+import { sha256OfFile } from '../../base/hash.ts';
 import { readJsonIfValid } from '../../engine/stack-files.ts';
 import type { Pod } from './pod.ts';
 
@@ -24,7 +24,7 @@ export function readPlanned(pod: Pod): Planned | undefined {
 }
 
 export async function notePlanned(pod: Pod, ref: string): Promise<void> {
-  const planned = { task: pod.task.replace('plan', 'apply'), ref, sha256: await planFileDigest(pod) };
+  const planned = { task: pod.task.replace('plan', 'apply'), ref, sha256: planFileDigest(pod) };
   await writeWhole(noteOf(pod), [Buffer.from(`${JSON.stringify(planned)}\n`)]);
 }
 
@@ -33,11 +33,8 @@ export function forgetPlanned(pod: Pod): void {
   for (const file of [planFileOf(pod), noteOf(pod)]) rmSync(file, { force: true });
 }
 
-export async function planFileDigest(pod: Pod): Promise<string | undefined> {
-  if (!statIfPresent(planFileOf(pod))) return undefined;
-  const hash = createHash('sha256');
-  for await (const piece of readPieces(planFileOf(pod))) hash.update(piece);
-  return hash.digest('hex');
+export function planFileDigest(pod: Pod): string | undefined {
+  return statIfPresent(planFileOf(pod)) && sha256OfFile(planFileOf(pod));
 }
 
 function noteOf({ generationPath }: Pod): string {

@@ -12,7 +12,8 @@ export async function taskSettings(pod: Pod, { given, config }: Settings): Promi
   const cleansUp = pod.env.TFO_CLEANUP_DISK === 'true' && own.store === undefined;
   if (cleansUp && own.keep === undefined && own.olderThan === undefined) defaults.keep = 1;
   // The apply task also follows a plan with no changes.
-  const demands: Layer = { skipEmpty: false };
+  // Its tasks share one folder, in which scripts expect what init and plan left.
+  const demands: Layer = { skipEmpty: false, isolate: false };
   if (pod.task === 'plan-delete') Object.assign(demands, { destroy: true, refreshOnly: false, replace: [] });
   return { ...resolveSettings([defaults, ...given, demands], configFile), stack };
 }

@@ -3,33 +3,60 @@ import { BatonError } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 import { formatDuration } from '../../base/units.ts';
 import { checkExtraArguments } from '../../engine/arguments.ts';
+import { stateSelector } from '../../engine/backend.ts';
 import { checkClaimable, honoursCreateIfAbsent } from '../../repository/claim.ts';
 import { sealerFor } from '../../repository/encryption.ts';
 import type { Repository } from '../../repository/repository.ts';
+import { requireState } from '../../repository/states.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import { enforceGuards } from '../../review/guards.ts';
 import type { Summary } from '../../review/summary.ts';
+import { resolveSettings } from '../../settings/settings.ts';
 import type { Stack } from '../stack.ts';
+import type { Carried } from './carried.ts';
+import { readCarried, withCarried } from './carried.ts';
 import type { AdmissionOptions, ApplyOptions } from './options.ts';
 
 const LONGEST_POLL_MS = 5000;
 
-/** Checks all that can be checked without the plan's files, and returns the plan's summary. */
-export async function admit(plan: StoredPlan, { hooks }: Stack, options: ApplyOptions): Promise<Summary> {
-  checkExtraArguments(options.engineArgs);
-  checkWorkspace(plan, options.workspace ?? hooks.env.TF_WORKSPACE);
-  const [summary] = await allFinished([
+/** A plan that has passed all that can be checked without its files. */
+export interface Admitted extends Carried {
+  summary: Summary;
+  /** The caller's options, with what the carried config file adds. */
+  options: ApplyOptions;
+  /** Enforces the guards and the approval again, since a plan ages while it is prepared. */
+  enforcePolicies(): Promise<void>;
+}
+
+export async function admit(plan: StoredPlan, stack: Stack, given: ApplyOptions): Promise<Admitted> {
+  const { repository } = plan;
+  checkExtraArguments(given.engineArgs);
+  // The current folder's config file may be about another stack, so its backend settings do not count here.
+  const { backendConfig } = resolveSettings(given.given);
+  const selector = stateSelector(given.workspace ?? stack.hooks.env.TF_WORKSPACE, backendConfig, {
+    cwd: repository.run.cwd,
+    dir: stack.dir,
+  });
+  await requireState(plan, selector);
+  const [summary, carried, isSafe] = await allFinished([
     plan.readSummary(),
-    checkStore(plan.repository, options),
-    sealerFor(options.encryptTo),
+    readCarried(plan, stack, given),
+    honoursCreateIfAbsent(repository),
+    sealerFor(given.encryptTo),
   ]);
-  await enforcePolicy(plan, summary, options);
-  return summary;
+  const options = withCarried(given, carried);
+  if (!isSafe) reportUnsafeStore(repository, options);
+  // The carried guards add to the given ones. Only a flag or a variable can lift one of them.
+  const enforcePolicies = async (): Promise<void> => {
+    for (const policy of [given, carried.settings]) await enforcePolicy(plan, summary, policy);
+  };
+  await enforcePolicies();
+  return { ...carried, summary, options, enforcePolicies };
 }
 
 /** Enforces the guards, and the approval where one is required, waiting for it if asked to. */
-export async function enforcePolicy(plan: StoredPlan, summary: Summary, options: AdmissionOptions): Promise<void> {
-  enforceGuards(options, summary, plan.manifest);
+async function enforcePolicy(plan: StoredPlan, summary: Summary, options: AdmissionOptions): Promise<void> {
+  enforceGuards(options, summary, { createdAt: new Date(plan.plannedAt).toISOString(), commit: plan.manifest.commit });
   if (options.requireApproval || options.wait !== undefined) await awaitApproval(plan, options);
 }
 
@@ -52,20 +79,12 @@ async function awaitApproval(plan: StoredPlan, { wait = 0, retry }: AdmissionOpt
   }
 }
 
-function checkWorkspace({ ref, manifest }: StoredPlan, asked: string | undefined): void {
-  if (!asked || !manifest.workspace || asked === manifest.workspace) return;
-  throw new BatonError(
-    'workspace-mismatch',
-    `${ref} was planned in the workspace "${manifest.workspace}", not "${asked}". Drop --workspace and TF_WORKSPACE, or plan again.`,
-  );
-}
-
-async function checkStore(repository: Repository, { allowUnsafeClaim }: ApplyOptions): Promise<void> {
-  if (await honoursCreateIfAbsent(repository)) return;
+function reportUnsafeStore(repository: Repository, { allowUnsafeClaim }: ApplyOptions): void {
   const problem = `The store ${repository.store.url} cannot do create-if-absent (If-None-Match), so two runners could both apply this plan.`;
-  if (allowUnsafeClaim) return repository.run.log.warn(problem);
-  throw new BatonError(
-    'unsafe-store',
-    `${problem} Use a store that can, or accept the risk with --allow-unsafe-claim.`,
-  );
+  if (!allowUnsafeClaim)
+    throw new BatonError(
+      'unsafe-store',
+      `${problem} Use a store that can, or accept the risk with --allow-unsafe-claim.`,
+    );
+  repository.run.log.warn(problem);
 }

@@ -1,23 +1,30 @@
 import { EXIT } from '../../base/error-codes.ts';
-import { hasCode, toBatonError, withContext } from '../../base/errors.ts';
+import { hasCode, isDamage, messageOf, toBatonError, withContext } from '../../base/errors.ts';
 import { formatDuration } from '../../base/units.ts';
 import { applyArguments, withoutVariableFlags } from '../../engine/arguments.ts';
 import { checkClaimable, releaseClaim, takeClaim } from '../../repository/claim.ts';
+import { clockCorrection } from '../../repository/clock.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
+import { OUTER_RUNS, outerRunsOf } from '../../runtime/locks.ts';
 import type { Run } from '../../runtime/run.ts';
 import { stopError } from '../../runtime/run.ts';
 import type { Applied } from '../result-types.ts';
 import type { Stack } from '../stack.ts';
 import { admit } from './admit.ts';
+import { prepareCarriedClosingHooks } from './carried.ts';
 import { ErroredState } from './errored-state.ts';
 import { failureOf } from './failure.ts';
+import type { ProbedEngine } from './matching-engine.ts';
 import { probeEngine } from './matching-engine.ts';
 import type { ApplyOptions } from './options.ts';
 import type { Prepared } from './prepare.ts';
 import { prepare } from './prepare.ts';
 import type { Claimed, Execution } from './record.ts';
 import { record } from './record.ts';
+import type { Restored } from './restore.ts';
 import { restore } from './restore.ts';
+
+const CLOSING_HOOKS_MS = 20_000;
 
 /** Applies a stored plan once: admit, restore, prepare, claim, execute, record. */
 export async function apply(run: Run, plan: StoredPlan, stack: Stack, options: ApplyOptions): Promise<Applied> {
@@ -28,6 +35,7 @@ export async function apply(run: Run, plan: StoredPlan, stack: Stack, options: A
     REF: ref,
     HAS_CHANGES: String(manifest.hasChanges),
   });
+  stack.hooks.env[OUTER_RUNS] = outerRunsOf(run);
   try {
     const claimed = plan.status === 'applied' ? undefined : await prepareAndClaim(run, plan, stack, options);
     if (!claimed) {
@@ -62,16 +70,19 @@ async function prepareAndClaim(
   stack: Stack,
   options: ApplyOptions,
 ): Promise<Claimed | undefined> {
-  await checkClaimable(plan, options.retry);
-  const probe = probeEngine(run, plan, stack, options);
+  let probe: Promise<ProbedEngine | undefined> | undefined;
+  let restored: Restored | undefined;
   try {
-    const summary = await admit(plan, stack, options);
-    const restored = await restore(run, plan, stack, options);
-    const prepared = await prepare(run, plan, stack, { ...restored, summary, probe }, options);
+    await checkClaimable(plan, options.retry);
+    probe = probeEngine(run, plan, stack, options);
+    const admitted = await admit(plan, stack, options);
+    restored = await restore(run, plan, stack, admitted);
+    const prepared = await prepare(run, plan, stack, { ...admitted, ...restored }, probe);
     return await claim(run, plan, prepared);
   } catch (error) {
     const reason = await reasonIfOvertaken(run, plan, error);
     if (hasCode(reason, 'plan-applied')) return undefined;
+    if (!restored) await readyClosingHooks(run, plan, stack, options, reason);
     throw reason;
   } finally {
     // Even after a refusal, no process of ours may outlive the run.
@@ -90,12 +101,14 @@ async function claim(run: Run, plan: StoredPlan, prepared: Prepared): Promise<Cl
   run.stop.throwIfAborted();
   // From here on, a request to stop reaches the engine but cancels no store call: a claim must get its result.
   const finishing = plan.withRun(run.finishing());
-  return { ...prepared, plan: finishing, erroredState, tryNumber: await takeClaim(finishing, retry) };
+  const tryNumber = await takeClaim(finishing, retry);
+  const clockError = clockCorrection(finishing.entry, { kind: 'claim', tryNumber });
+  return { ...prepared, plan: finishing, erroredState, tryNumber, clockError };
 }
 
 async function execute(
   run: Run,
-  { plan, tryNumber, engine, planFile, variables, options }: Claimed,
+  { plan, tryNumber, engine, planFile, variables, options, lock }: Claimed,
 ): Promise<Execution> {
   const args = applyArguments(options, variables, planFile, withoutVariableFlags(options.engineArgs), run.colour);
   const startedAt = new Date();
@@ -103,7 +116,8 @@ async function execute(
     run.stop.throwIfAborted();
     run.log.info({ ref: plan.ref }, `Applying ${plan.ref}`);
     run.emit({ type: 'applying', ref: plan.ref });
-    const ending = await engine.execute(args, { output: 'merged' });
+    // The engine runs on if we are killed, and its files must stay locked for as long as it does.
+    const ending = await engine.execute(args, { output: 'merged', inherits: [lock.fd] });
     return { ending, startedAt, durationMs: Date.now() - startedAt.getTime() };
   } catch (error) {
     await releaseClaim(plan, tryNumber);
@@ -111,6 +125,22 @@ async function execute(
       ? stopError(run, 'The apply did not start, and the plan can still be applied.')
       : error;
   }
+}
+
+/** Nothing that goes wrong here may hide the refusal. Nothing of a plan that is damaged or out of reach is used. */
+async function readyClosingHooks(
+  run: Run,
+  plan: StoredPlan,
+  stack: Stack,
+  options: ApplyOptions,
+  reason: unknown,
+): Promise<void> {
+  if (isDamage(reason) || hasCode(reason, 'store-unavailable')) return;
+  await run
+    .finishWithin(CLOSING_HOOKS_MS, (finishing) =>
+      prepareCarriedClosingHooks(finishing, plan.withRun(finishing), stack, options),
+    )
+    .catch((error) => run.log.warn(`The plan's own on-error and always hooks cannot run. ${messageOf(error)}`));
 }
 
 /** A runner that has lost the race can trip over the winner's work. Having lost is then the true reason. */

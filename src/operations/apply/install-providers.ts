@@ -9,6 +9,7 @@ import { dataDirOf, LOCK_FILE, readJsonIfValid } from '../../engine/stack-files.
 import { DESCRIPTOR, packagePrefix, unpackProvider } from '../../repository/provider-packages.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { STAGING_PREFIX } from '../../workspace/rules.ts';
+import { withPluginCache } from '../plugin-cache.ts';
 
 /** Installs the locked providers that the stack lacks: from the store where the plan put them there, else as usual. */
 export async function installProviders(
@@ -125,9 +126,8 @@ class Installer {
     symlinkSync(join(this.engine.dir, 'terraform.d'), join(standIn, 'terraform.d'));
     const args = ['init', '-input=false', '-no-color', '-backend=false', '-lockfile=readonly'];
     const env = { TF_DATA_DIR: join(standIn, 'data'), TF_WORKSPACE: undefined, ...(skipCache && this.withoutCache()) };
-    await this.engine.capture(
-      [`-chdir=${standIn}`, ...args, ...pluginDirs.map((folder) => `-plugin-dir=${folder}`)],
-      env,
+    await withPluginCache(this.engine, () =>
+      this.engine.capture([`-chdir=${standIn}`, ...args, ...pluginDirs.map((folder) => `-plugin-dir=${folder}`)], env),
     );
     for (const provider of providers)
       this.adopt(this.folderIn(env.TF_DATA_DIR, provider), this.folderIn(this.dataDir, provider));

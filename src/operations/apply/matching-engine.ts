@@ -8,7 +8,7 @@ import type { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
 import type { Stack } from '../stack.ts';
-import type { Place } from './restore.ts';
+import type { Place } from './carried.ts';
 
 /** A program that has said that it is the plan's engine. */
 export interface ProbedEngine {

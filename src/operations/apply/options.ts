@@ -22,7 +22,7 @@ export interface ApplyOptions
     VariableOptions,
     HookOptions,
     Pick<Values, 'workspace' | 'workdir' | 'allowChanged' | 'allowLocalState' | 'allowUnsafeClaim'>,
-    Pick<Values, 'engine' | 'lockTimeout' | 'rescueTimeout' | 'encryptTo'>,
-    Pick<Settings, 'config' | 'given'> {
+    Pick<Values, 'engine' | 'lockTimeout' | 'rescueTimeout' | 'encryptTo' | 'store' | 'terminationLog' | 'identity'>,
+    Pick<Settings, 'config' | 'configFile' | 'given'> {
   stateReaders: StateReader[];
 }

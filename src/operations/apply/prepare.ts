@@ -1,81 +1,82 @@
-import { join } from 'node:path';
-import { readPieces, writePieces } from '../../base/files.ts';
+import { constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { BatonError } from '../../base/errors.ts';
+import { hasAccess, readPieces, statIfPresent } from '../../base/files.ts';
+import { sha256OfFile } from '../../base/hash.ts';
+import { bulleted } from '../../base/text.ts';
+import type { Environment } from '../../base/variables.ts';
+import { changedLocators } from '../../engine/backend.ts';
 import type { Engine } from '../../engine/engine.ts';
-import type { Hooks } from '../../hooks/hooks.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import type { Summary } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
-import { loadConfig } from '../../settings/config.ts';
-import type { Config, Settings } from '../../settings/settings.ts';
-import { resolveSettings } from '../../settings/settings.ts';
+import { allowedChangeTest } from '../../workspace/inputs/paths.ts';
+import { shareProvidersThroughCache } from '../plugin-cache.ts';
 import type { Stack } from '../stack.ts';
-import { enforcePolicy } from './admit.ts';
+import type { Admitted } from './admit.ts';
 import { installProviders } from './install-providers.ts';
 import type { ProbedEngine } from './matching-engine.ts';
 import { matchingEngine } from './matching-engine.ts';
-import type { ApplyOptions } from './options.ts';
-import type { Place, Restored } from './restore.ts';
+import type { Restored } from './restore.ts';
 import { applyVariables } from './variables.ts';
 
 /** All that the engine's apply needs. */
-export interface Prepared {
+export interface Prepared extends Pick<Admitted, 'summary' | 'options'>, Restored {
   engine: Engine;
-  planFile: string;
   variables: string[];
-  summary: Summary;
-  /** The caller's options, with what the carried config file adds. */
-  options: ApplyOptions;
 }
 
-interface Inputs extends Restored {
-  summary: Summary;
-  probe: Promise<ProbedEngine | undefined>;
-}
-
-/** Makes a restored workspace ready to apply: its config file, the engine, providers, pre-apply hooks and variables. */
+/** Makes a restored workspace ready to apply: the engine, providers, pre-apply hooks, variables, and the last checks. */
 export async function prepare(
   run: Run,
   plan: StoredPlan,
   { hooks }: Stack,
-  inputs: Inputs,
-  given: ApplyOptions,
+  restored: Admitted & Restored,
+  probe: Promise<ProbedEngine | undefined>,
 ): Promise<Prepared> {
-  const { place, planFile, summary } = inputs;
-  const carried = resolveSettings(given.given, await carriedConfig(plan, place));
-  const options = withCarried(given, carried);
-  hooks.configure(options, place.dir);
-  // The carried guards add to the given ones. Only a flag or a variable can lift one of them.
-  if (carried.configFile) await enforcePolicy(plan, summary, carried);
-
-  const engine = await matchingEngine(run, plan, place, hooks.env, options.engine, await inputs.probe);
+  const { place, planFile, options } = restored;
+  const engine = await matchingEngine(run, plan, place, hooks.env, options.engine, await probe);
+  if (plan.manifest.origin?.isolated) shareProvidersThroughCache(run, hooks.env);
   await installProviders(engine, plan.repository, plan.manifest.providers);
-  if (hooks.has('pre-apply', 'post-apply', 'on-error', 'always')) await giveHooksThePlan(run, plan, planFile, hooks);
+  if (hooks.has('pre-apply', 'post-apply', 'on-error', 'always')) {
+    // Hooks get copies, so that nothing they do can change the bytes that are applied.
+    const json = plan.has('json') ? await run.scratch.store('plan.json', plan.read('json')) : undefined;
+    hooks.setFacts({ PLAN_FILE: await run.scratch.store('tfplan', readPieces(planFile)), PLAN_JSON: json });
+  }
   await hooks.runPhase('pre-apply');
 
-  // Hooks may have supplied ephemeral variables, and the plan has aged while they ran.
+  // Hooks may have supplied variables and files, and the plan has aged while they ran.
   if (plan.manifest.workspace) engine.env.TF_WORKSPACE = plan.manifest.workspace;
+  checkStateVariables(plan, engine.env);
+  checkOutsideFiles(restored);
   const variables = await applyVariables(plan, planFile, engine, options);
-  for (const policy of [given, carried]) await enforcePolicy(plan, summary, policy);
-  return { engine, planFile, variables, summary, options };
+  await restored.enforcePolicies();
+  return { ...restored, engine, variables };
 }
 
-async function carriedConfig({ manifest: { origin } }: StoredPlan, place: Place): Promise<Config | undefined> {
-  if (!origin) return loadConfig(place.dir);
-  return origin.config === undefined ? undefined : loadConfig(place.dir, join(place.root, origin.config));
+function checkStateVariables({ ref, manifest: { state } }: StoredPlan, env: Environment): void {
+  const changed = state ? changedLocators(state, env) : [];
+  if (changed.length === 0) return;
+  throw new BatonError(
+    'state-mismatch',
+    `${changed.join(' and ')} is not what it was when ${ref} was planned, so the backend would use another state. Set it as it was.`,
+    { variables: changed },
+  );
 }
 
-/** The carried config says how to run the stack, unless `--config` names another. It has no say in what is allowed. */
-function withCarried(given: ApplyOptions, carried: Settings): ApplyOptions {
-  if (given.config) return given;
-  const { engine = given.engine, variables, lockTimeout, hooks, hooksDir, hookTimeout, rescueTimeout } = carried;
-  return { ...given, engine, variables, lockTimeout, hooks, hooksDir, hookTimeout, rescueTimeout };
-}
-
-/** Hooks get copies, so that nothing they do can change the bytes that are applied. */
-async function giveHooksThePlan({ scratch }: Run, plan: StoredPlan, planFile: string, hooks: Hooks): Promise<void> {
-  const copy = scratch.file('tfplan');
-  await writePieces(copy, readPieces(planFile));
-  const json = plan.has('json') ? scratch.file('plan.json') : undefined;
-  if (json) await writePieces(json, plan.read('json'));
-  hooks.setFacts({ PLAN_FILE: copy, PLAN_JSON: json });
+function checkOutsideFiles({ place, handOver, options }: Admitted): void {
+  const isAllowed = allowedChangeTest(options.allowChanged, place.root);
+  const faults = (handOver?.outside ?? []).flatMap(({ path, required, sha256 }) => {
+    const file = resolve(place.root, path);
+    if (isAllowed(file)) return [];
+    if (!hasAccess(file, constants.R_OK) || !statIfPresent(file)?.isFile())
+      return required ? [{ file, how: 'missing' }] : [];
+    return sha256 === undefined || sha256 === sha256OfFile(file) ? [] : [{ file, how: 'changed' }];
+  });
+  if (faults.length === 0) return;
+  throw new BatonError(
+    'workspace-changed',
+    'The plan depends on files that did not travel with it. Nothing was changed. Provide them, as in a pre-apply hook, or ' +
+      `plan again with them in the workspace, or accept this with --allow-changed PATH:${bulleted(faults.map(({ file, how }) => `${file} (${how})`))}`,
+    { files: faults.map(({ file }) => file) },
+  );
 }

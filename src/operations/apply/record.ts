@@ -1,11 +1,13 @@
 import { allFinished } from '../../base/async.ts';
 import { messageOf } from '../../base/errors.ts';
-import { readPieces, writePieces } from '../../base/files.ts';
+import { readHead, readPieces } from '../../base/files.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
+import { serialOf } from '../../engine/state-json.ts';
 import type { Outcome } from '../../repository/schema.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Ending } from '../../runtime/run-process.ts';
+import { removeIfPossible } from '../../runtime/scratch.ts';
 import type { ErroredState, LostStateLocation } from './errored-state.ts';
 import { mayHaveLostState } from './errored-state.ts';
 import type { Prepared } from './prepare.ts';
@@ -16,6 +18,8 @@ export interface Claimed extends Prepared {
   plan: StoredPlan;
   tryNumber: number;
   erroredState: ErroredState;
+  /** What to add to this machine's clock to get the store's. */
+  clockError: number;
 }
 
 export interface Execution {
@@ -36,11 +40,14 @@ export interface Recorded {
 
 /** Stores what the engine did. A state that the backend refused goes first. It never throws for a store's failure. */
 export async function record(claimed: Claimed, { ending, startedAt, durationMs }: Execution): Promise<Recorded> {
-  const { plan, tryNumber, erroredState, options } = claimed;
+  const { plan, tryNumber, erroredState, clockError, options } = claimed;
   const { run } = plan.repository;
   const recorder = new Recorder(plan, tryNumber, options);
   const location = await erroredState.find(ending);
+  const lostSerial = location === 'file' ? serialOf(readHead(erroredState.file, 4096)) : undefined;
   const rescued = location === 'file' && (await rescue(run, erroredState.file, recorder));
+  // A private folder is kept only for the sake of a state that is nowhere else.
+  if (rescued && plan.manifest.origin?.isolated) removeIfPossible(erroredState.file);
   const outcome = location ? 'state-lost' : outcomeOfEnding(ending);
   const stateUnsure = outcome !== 'applied' && mayHaveLostState(run, ending);
   // The log and the outputs hold values. Where the state is lost, though, the log may be its only copy.
@@ -49,6 +56,8 @@ export async function record(claimed: Claimed, { ending, startedAt, durationMs }
     recorder.result({
       outcome,
       startedAt: startedAt.toISOString(),
+      endedAt: clockError ? new Date(Date.now() + clockError).toISOString() : undefined,
+      lostSerial,
       durationMs,
       exitCode: ending.code ?? undefined,
       stateUnsure,
@@ -94,8 +103,6 @@ async function recordValues(claimed: Claimed, recorder: Recorder, keepsValues: b
 }
 
 /** A stack with no outputs needs no engine to say so. */
-async function noOutputsFile(run: Run): Promise<string> {
-  const file = run.scratch.file('outputs.json');
-  await writePieces(file, [Buffer.from('{}\n')]);
-  return file;
+function noOutputsFile({ scratch }: Run): Promise<string> {
+  return scratch.store('outputs.json', [Buffer.from('{}\n')]);
 }

@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { BatonError } from '../../base/errors.ts';
-import { type Bytes, readPieces } from '../../base/files.ts';
+import { type Bytes, readPieces, statIfPresent } from '../../base/files.ts';
 import { each, fields, JsonReader } from '../../base/json-reader.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { allNames, assignedName, suppliedVariables, variableFlags } from '../../engine/variables.ts';
 import { supports } from '../../engine/versions.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { Run } from '../../runtime/run.ts';
 import type { VariableOptions } from '../variables.ts';
 import { givenVariables } from '../variables.ts';
 
@@ -22,7 +24,10 @@ export async function applyVariables(
 ): Promise<string[]> {
   const { env, dir } = engine;
   const version = await engine.version();
-  const given = givenVariables(engine, options);
+  const given = givenVariables(
+    engine,
+    plan.manifest.origin?.isolated ? fromCurrentFolder(engine.run, options) : options,
+  );
   const { declared = [], ephemeral = [], set = [] } = plan.manifest.origin?.variables ?? {};
   const supplied = allNames(suppliedVariables(dir, env, variableFlags(given, env, 'apply')));
 
@@ -60,6 +65,15 @@ export async function applyVariables(
     .map((name) => `${JSON.stringify(name)}:${values.get(name)}`);
   writeFileSync(file, `{${members.join(',')}}`, { mode: 0o600 });
   return [...flags, `-var-file=${file}`];
+}
+
+/** A private folder holds copies of the checkout's variable files, so a relative name would be found twice. */
+function fromCurrentFolder({ cwd }: Run, options: VariableOptions): VariableOptions {
+  const locate = (file: string): string => (statIfPresent(resolve(cwd, file)) ? resolve(cwd, file) : file);
+  return {
+    ...options,
+    variables: options.variables.map((source) => ({ var: source.var, varFile: source.varFile?.map(locate) })),
+  };
 }
 
 /** Each variable's JSON text, which keeps large numbers exact. They come first in a plan, so the rest is not read. */

@@ -1,5 +1,5 @@
 import { awaitedLater } from '../../base/async.ts';
-import { statIfPresent } from '../../base/files.ts';
+import { stampOf, statIfPresent } from '../../base/files.ts';
 import { isWholeZip } from '../../engine/plan-file.ts';
 import type { Host } from '../../runtime/host.ts';
 
@@ -39,7 +39,7 @@ export class EarlyShow {
   }
 
   private stamp(): string {
-    const { ino, size, ctimeMs } = statIfPresent(this.planFile) ?? {};
-    return `${ino} ${size} ${ctimeMs}`;
+    const stats = statIfPresent(this.planFile);
+    return stats ? stampOf(stats) : '';
   }
 }

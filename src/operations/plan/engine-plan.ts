@@ -56,7 +56,7 @@ export async function runPlan(engine: Engine, options: EnginePlanOptions): Promi
 }
 
 export async function factsOfJson(file: string): Promise<PlanFacts> {
-  const facts = await readPlanFacts(readPieces(file)).catch((error) => {
+  const facts = await readPlanFacts(readPieces(file), { findsFiles: true }).catch((error) => {
     if (!(error instanceof JsonSyntaxError)) throw error;
     const advice = 'Check the space in TMPDIR, and that no wrapper around the engine adds to its output.';
     throw new BatonError(

@@ -1,144 +1,127 @@
-import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { constants } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { BatonError } from '../../base/errors.ts';
-import { isWithin, realPath } from '../../base/files.ts';
+import { hasAccess, isWithin, realPath, statIfPresent } from '../../base/files.ts';
 import { bulleted } from '../../base/text.ts';
-import { argumentsFromEnvironment, flagValues } from '../../engine/arguments.ts';
-import type { Engine } from '../../engine/engine.ts';
-import { dataDirOf, localStateOf, moduleFolders, selectedWorkspace } from '../../engine/stack-files.ts';
-import { allNames, assignedName, declaredVariables, namesSetBy, suppliedVariables } from '../../engine/variables.ts';
-import type { Draft } from '../../repository/draft.ts';
-import type { Repository } from '../../repository/repository.ts';
-import type { Origin } from '../../repository/schema.ts';
+import { LOCK_FILE } from '../../engine/stack-files.ts';
+import type { HandOver } from '../../repository/schema.ts';
 import type { Run } from '../../runtime/run.ts';
-import type { Settings } from '../../settings/settings.ts';
-import { packTree } from '../../workspace/pack.ts';
-import { chooseRoot } from '../../workspace/root.ts';
-import { type Layout, workspaceRules } from '../../workspace/rules.ts';
-import type { Limits } from '../../workspace/scan.ts';
-import { scanTree } from '../../workspace/scan.ts';
-import { backendSettings } from '../init.ts';
-import type { Stack } from '../stack.ts';
-import type { VariableOptions } from '../variables.ts';
-import { planVariables } from '../variables.ts';
+import { IGNORE_FILE } from '../../workspace/ignore-file.ts';
+import { digestBelow } from '../../workspace/inputs/digest.ts';
+import type { Inputs } from '../../workspace/inputs/inputs.ts';
+import { isInTrees } from '../../workspace/inputs/inputs.ts';
+import { lstatIfNameable } from '../../workspace/inputs/paths.ts';
+import { outermost } from '../../workspace/root.ts';
+import { isRealState } from '../../workspace/rules.ts';
+import type { Scan } from '../../workspace/scan.ts';
+import type { Site } from '../site.ts';
+import type { StoredFiles } from './snapshot.ts';
 
-const SECRET_SETTING =
-  /password|secret(?!_suffix)|token$|access_key|credentials$|conn_str|encryption_key|customer_key|private_key|client_key/i;
+type Outside = HandOver['outside'][number];
 
-export type HandOverOptions = Limits &
-  VariableOptions &
-  Pick<Settings, 'root' | 'configFile' | 'terminationLog' | 'identity' | 'backendConfig'>;
+/** Says what apply must compare. `plannedFiles` are the paths that the plan's own values hold. */
+export function describeHandOver(run: Run, site: Site, stored: StoredFiles, plannedFiles: string[]): HandOver {
+  const { inputs, scan, origin, tracked } = stored;
+  const { root } = origin;
+  const fromRoot = (path: string): string => (isWithin(root, path) ? relative(root, path) || '.' : path);
+  const travels = new Set(scan.items.map(({ path }) => `${root}/${path}`));
+  const planned = resolvePlannedFiles(site, plannedFiles);
+  const inTrees = (path: string): boolean => isInTrees(inputs, path);
 
-/** Refuses a workspace that is over its limits now, rather than after the engine has planned. */
-export function measureWorkspace(repository: Repository, stack: Stack, options: HandOverOptions): void {
-  const layout = layoutOf(repository, stack, options);
-  scanTree(layout.root, workspaceRules(layout), options);
-}
-
-/** Works out what apply must know and what must travel, just before the engine plans. */
-export function prepareHandOver(
-  repository: Repository,
-  stack: Stack,
-  engine: Engine,
-  options: HandOverOptions,
-): { origin: Origin; layout: Layout; workspace: string } {
-  const { dir, hooks } = stack;
-  const { log } = engine.run;
-  const layout = layoutOf(repository, stack, options);
-  const { declared, ephemeral } = declaredVariables(dir);
-  const supplied = suppliedVariables(dir, hooks.env, planVariables(engine, options));
-  const workspace = selectedWorkspace(dir, hooks.env);
-  const localState = localStateOf(layout.dataDir, workspace);
-  const config =
-    layout.configFile && isWithin(layout.root, layout.configFile)
-      ? relative(layout.root, layout.configFile)
-      : undefined;
-
-  const exposed = config && options.configFile?.values.var?.map(assignedName).find((name) => ephemeral.includes(name));
-  if (exposed) {
-    const advice = `Give it with --var or TF_VAR_${exposed}.`;
-    throw new BatonError(
-      'ephemeral-in-config',
-      `${layout.configFile} sets the ephemeral variable ${exposed}, and would be stored. ${advice}`,
+  const outside = new Map([...namedOutsideFiles(site, inputs), ...plannedOutsideFiles(site, inputs, planned, travels)]);
+  const shown = [...outside.keys()].map(fromRoot);
+  if (shown.length > 0)
+    run.log.warn(
+      `The stack names these files, which do not travel. Apply checks them before it changes anything:${bulleted(shown, 5)}`,
     );
-  }
-  if (layout.configFile && !config)
-    log.info(`${layout.configFile} is outside the workspace, so give it to apply as well`);
-  warnOfFrozenSecrets(engine, options);
 
-  for (const [file, names] of supplied.files)
-    if (names.some((name) => ephemeral.includes(name))) layout.excluded.push(realPath(file));
-  if (localState) layout.excluded.push(...stateFiles(resolve(dir, localState)));
-  const suppliedNames = allNames(supplied);
-  const set = declared.filter((name) => suppliedNames.has(name));
-  const { TF_DATA_DIR } = hooks.env;
-  const dataDir = TF_DATA_DIR && isAbsolute(TF_DATA_DIR) ? layout.dataDir : TF_DATA_DIR || undefined;
-  return {
-    workspace,
-    layout: { ...layout, ephemeral },
-    origin: {
-      root: layout.root,
-      dir: relative(layout.root, dir),
-      dataDir,
-      config,
-      localState,
-      variables: { declared, ephemeral, set },
-    },
-  };
-}
-
-export async function storeWorkspace({ log }: Run, draft: Draft, layout: Layout, options: Limits): Promise<void> {
-  const rules = workspaceRules(layout);
-  const scan = scanTree(layout.root, rules, options);
-  if (scan.strayLinks.length > 0)
-    log.warn(`These links lead outside the workspace and do not travel:${bulleted(scan.strayLinks, 5)}`);
-  await draft.add('workspace', packTree(scan));
-  if (!isWithin(layout.root, layout.dataDir))
-    await draft.add('data-dir', packTree(scanTree(layout.dataDir, rules, options)));
-}
-
-function layoutOf({ run, store }: Repository, { dir, hooks }: Stack, options: HandOverOptions): Layout {
-  const dataDir = dataDirOf(dir, hooks.env);
-  const modules = moduleFolders(dir, dataDir).filter((folder) => !isWithin(dataDir, folder));
-  const root = chooseRoot(options.root, dir, modules);
-  const { TF_PLUGIN_CACHE_DIR, TF_LOG_PATH } = hooks.env;
-  const storeFolder = isAbsolute(store.url) ? store.url : undefined;
-  if (storeFolder && isWithin(realPath(storeFolder), dir)) {
-    throw new BatonError(
-      'invalid-store',
-      `The store ${storeFolder} contains the stack. Give the store a folder of its own.`,
-    );
-  }
-  const ours = [storeFolder, run.scratch.folder, options.terminationLog, ...options.identity, run.env.TFBATON_IDENTITY];
-  const excluded = [...ours, TF_PLUGIN_CACHE_DIR, TF_LOG_PATH].flatMap((path) =>
-    path ? [realPath(resolve(dir, path))] : [],
-  );
-  return {
-    root,
-    dir,
-    dataDir,
-    modules,
-    configFile: options.configFile?.file,
-    excluded,
-    ephemeral: [],
-    startedAt: run.startedAt,
-    plannedAt: Date.now(),
-  };
-}
-
-function stateFiles(state: string): string[] {
-  const real = realPath(state);
-  return [real, `${real}.backup`, join(dirname(real), `.${basename(real)}.lock.info`)];
-}
-
-function warnOfFrozenSecrets(engine: Engine, options: HandOverOptions): void {
-  const fromEnv = flagValues(argumentsFromEnvironment(engine.env, 'init'), 'backend-config').map(({ value }) => value);
-  const names = [...backendSettings(engine, options), ...fromEnv].flatMap((item) => {
-    if (!item.includes('=')) return namesSetBy(resolve(engine.dir, item)).filter((name) => SECRET_SETTING.test(name));
-    return SECRET_SETTING.test(assignedName(item)) || /:\/\/[^/@]+:[^/@]+@/.test(item) ? [assignedName(item)] : [];
+  const lockFile = join(inputs.dir, LOCK_FILE);
+  const generated = scan.items.filter((item) => item.generated).map(({ path }) => `${root}/${path}`);
+  const written = generated.filter((path) => path !== lockFile && (inputs.files.has(path) || planned.includes(path)));
+  const starts = [
+    ...new Set([
+      ...inputs.starts.filter(inTrees),
+      ...planned.filter((path) => travels.has(path) && !inputs.files.has(path)),
+    ]),
+  ];
+  const outer = new Set(outermost(starts));
+  const describe = (start: string): HandOver['inputs'][number] => ({
+    path: fromRoot(start),
+    digest:
+      outer.has(start) && inputs.files.has(start) && !site.isolated
+        ? digestBelow(inputs, start, start, site.hasher)
+        : undefined,
+    generated: written.some((path) => isWithin(start, path)) || undefined,
   });
-  if (names.length === 0) return;
-  engine.run.log.warn(
-    `The backend settings ${names.join(', ')} look like credentials. They are frozen into the stored plan, and apply uses ` +
-      "them even after they expire. Give them through the backend's environment variables instead.",
+  // A file that is named and left out is no folder to search for added files.
+  const named = inputs.named.filter(
+    (glob) => inTrees(glob) && !inputs.leftOut.has(glob) && !inputs.files.get(glob)?.stats.isFile(),
   );
+  return {
+    inputs: starts.map(describe),
+    nested: inputs.nested.map(fromRoot),
+    named: named.map(fromRoot),
+    modules: inputs.modules.map(fromRoot),
+    trees: inputs.trees.map(fromRoot),
+    leftOut: [
+      ...[...inputs.leftOut].filter(([, { why }]) => why !== 'ignored-entry').map(([path]) => fromRoot(path)),
+      ...scan.strayLinks,
+    ],
+    untracked: tracked && untrackedIn(scan, tracked),
+    outside: [...outside].map(([path, check]) => ({ path: fromRoot(path), ...check })),
+    config: origin.config === undefined ? undefined : site.options.configFile?.text,
+  };
+}
+
+/** The planned paths that exist. In a private copy, one that exists only in the checkout is an input that was missed. */
+function resolvePlannedFiles({ stack, isolated, inCheckout }: Site, values: string[]): string[] {
+  const paths = [...new Set(values.map((value) => resolve(stack.dir, value)))];
+  const missed = isolated
+    ? paths.filter((path) => !lstatIfNameable(path) && lstatIfNameable(inCheckout(path))?.isFile())
+    : [];
+  if (missed.length > 0) {
+    throw new BatonError(
+      'input-missing',
+      `The plan names files that are not among the stack's inputs, so its apply would not find them. Declare them with ` +
+        `"inputs:" in tfbaton.yaml, and see that ${IGNORE_FILE} does not name them:${bulleted(missed.map(inCheckout))}`,
+    );
+  }
+  return paths.filter(lstatIfNameable).map(realPath);
+}
+
+/** What the configuration and its scripts name, and does not travel. */
+function* namedOutsideFiles({ hasher, inCheckout }: Site, inputs: Inputs): Generator<[string, Omit<Outside, 'path'>]> {
+  for (const [path, { stats, need }] of inputs.files) {
+    if (need === 'none' || !stats.isFile() || isInTrees(inputs, path) || !hasAccess(path, constants.R_OK)) continue;
+    yield [path, { required: need === 'present', sha256: hasher.hash(path, stats) }];
+  }
+  for (const [path, { why, need }] of inputs.leftOut) {
+    const stats = need === 'none' ? undefined : statIfPresent(inCheckout(path));
+    // A credential is expected to be another one at apply.
+    if (stats?.isFile() && why === 'credential' && need === 'present') yield [path, { required: true }];
+    if (stats?.isFile() && why === 'ignored')
+      yield [path, { required: need === 'present', sha256: hasher.hash(path, stats) }];
+  }
+}
+
+function* plannedOutsideFiles(
+  { hasher }: Site,
+  inputs: Inputs,
+  planned: string[],
+  travels: Set<string>,
+): Generator<[string, Omit<Outside, 'path'>]> {
+  for (const path of planned) {
+    const stats = travels.has(path) || /^\/(dev|proc|sys)\//.test(path) ? undefined : statIfPresent(path);
+    if (!stats?.isFile() || !hasAccess(path, constants.R_OK)) continue;
+    const isSecret = inputs.excludes(path, basename(path), stats) === 'credential' || isRealState(path, stats);
+    yield [path, { required: true, sha256: isSecret ? undefined : hasher.hash(path, stats) }];
+  }
+}
+
+/** The outermost paths of the archive below which git tracks nothing. */
+function untrackedIn({ root, items }: Scan, tracked: Set<string>): string[] {
+  const known = new Set(tracked);
+  for (const path of known) known.add(dirname(path));
+  const untracked = items.map(({ path }) => `${root}/${path}`).filter((path) => !known.has(path));
+  return outermost(untracked).map((path) => relative(root, path));
 }

@@ -1,39 +1,49 @@
+import { join, relative } from 'node:path';
 import { allFinished, awaitedLater, nextTurn } from '../../base/async.ts';
+import { hasRawBytes } from '../../base/byte-names.ts';
 import { readPieces } from '../../base/files.ts';
 import { checkExtraArguments } from '../../engine/arguments.ts';
+import { stateSelector } from '../../engine/backend.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
+import { dataDirOf, LOCK_FILE, selectedWorkspace } from '../../engine/stack-files.ts';
 import type { Description } from '../../repository/draft.ts';
 import { Draft } from '../../repository/draft.ts';
 import { shareProviders } from '../../repository/provider-packages.ts';
 import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { encodeSummary } from '../../repository/stored-plan.ts';
+import { encodeJson } from '../../repository/stored-plan.ts';
 import type { Guards } from '../../review/guards.ts';
 import type { Summary } from '../../review/summary.ts';
 import { countChanges, hasChanges, noChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
-import { findWorkTree, headCommit } from '../../workspace/git.ts';
 import type { InitOptions } from '../init.ts';
 import { checkStack, init } from '../init.ts';
+import type { Site, SiteOptions } from '../site.ts';
+import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from '../site.ts';
 import type { Stack } from '../stack.ts';
 import type { EnginePlanOptions } from './engine-plan.ts';
 import { factsOfJson, runPlan } from './engine-plan.ts';
-import type { HandOverOptions } from './hand-over.ts';
-import { measureWorkspace, prepareHandOver, storeWorkspace } from './hand-over.ts';
+import { describeHandOver } from './hand-over.ts';
+import { refuseStaleState } from './lost-state.ts';
+import { describeOrigin } from './origin.ts';
 import type { SecrecyOptions } from './secrecy.ts';
 import { secrecyOf } from './secrecy.ts';
+import { Snapshot } from './snapshot.ts';
 import { recordVerdict, warnOfLostState } from './verdict.ts';
 
 export interface PlanOptions
   extends InitOptions,
     EnginePlanOptions,
-    HandOverOptions,
+    SiteOptions,
     SecrecyOptions,
     Guards,
-    Pick<Values, 'providers'> {
+    Pick<Values, 'providers' | 'allowChanged'> {
   /** Lets this run open the plan afterwards even if it is encrypted, by a key that the manifest does not list. */
   readBack?: boolean;
+  /** The plan will be applied with nobody looking at it. */
+  unattended?: boolean;
 }
 
 /** Init, plan, show, store, hooks. Gives undefined when `skipEmpty` finds nothing to store. */
@@ -48,11 +58,17 @@ export async function plan(
   checkExtraArguments(options.engineArgs);
   checkStack(run, stack, options);
   const ownKey = options.readBack && options.encryptTo.length > 0 ? [await repository.keyring.addThrowaway()] : [];
-  const draft = await Draft.begin(repository, stack.name, [...options.encryptTo, ...ownKey]);
+  const state = stateSelector(options.workspace ?? selectedWorkspace(stack.dir, hooks.env), options.backendConfig, {
+    cwd: run.cwd,
+    dir: stack.dir,
+  });
+  const draft = await Draft.begin(repository, stack.name, [...options.encryptTo, ...ownKey], state);
   warnOfLostState(run, draft.history, stack.dir);
   try {
-    const made = await planAndUpload(repository, stack, draft, options);
+    const site = await openSite(run, stack, options, 'planning');
+    const made = await planAndUpload(repository, site, draft);
     if (!made) {
+      if (hasNewLockFile(site)) run.log.warn(`${newLockFileNotice(site)} To get it, run: tfbaton init ${stack.dir}`);
       await draft.skip();
       hooks.setFacts({ HAS_CHANGES: 'false' });
       run.log.info('There are no changes, so no plan is stored');
@@ -60,7 +76,12 @@ export async function plan(
       return undefined;
     }
     const stored = await draft.commit(made.description);
+    if (stored.has('lock-file')) {
+      const file = relative(run.cwd, join(stack.dir, LOCK_FILE));
+      run.log.warn(`${newLockFileNotice(site)} To get it, run: tfbaton get ${stored.ref} lock-file -o ${file}`);
+    }
     await recordVerdict(stored, made.summary, hooks, options);
+    if (options.unattended) await refuseStaleState(made.engine, stored, site.options);
     return stored;
   } catch (error) {
     await draft.abort(error);
@@ -70,48 +91,64 @@ export async function plan(
 
 async function planAndUpload(
   repository: Repository,
-  stack: Stack,
+  site: Site<PlanOptions>,
   draft: Draft,
-  options: PlanOptions,
-): Promise<{ description: Description; summary: Summary } | undefined> {
+): Promise<{ description: Description; summary: Summary; engine: Engine } | undefined> {
   const { run } = repository;
+  const { stack, options } = site;
   const { dir, hooks } = stack;
-  const engine = await init(run, stack, options, () => measureWorkspace(repository, stack, options));
+  const snapshot = new Snapshot(run, site);
+  const engine = await init(run, stack, options, () => snapshot.checkLimits());
+  checkStateIsOutside(site, engine);
   await hooks.runPhase('pre-plan');
 
-  const { origin, layout, workspace } = prepareHandOver(repository, stack, engine, options);
-  const tree = findWorkTree(dir);
-  const commit = tree && (await headCommit(run, tree));
-  const made = await runPlan(engine, options);
+  const version = await engine.version();
+  const before = await snapshot.beforePlanning(version.name);
+  const { origin, workspace, state } = describeOrigin(site, before.inputs, engine, version.name);
+  const [made, tracked] = await allFinished([runPlan(engine, options), snapshot.findTracked()]);
   if (options.skipEmpty && !made.hasChanges) return undefined;
 
-  const version = await engine.version();
   const secrecy = secrecyOf(made.file, options);
   const withheld = secrecy.valuesWithheld;
   if (withheld) run.log.info('The engine encrypted the plan, so its JSON and text are not stored');
 
   // The engine's `show` takes seconds, and everything else is uploaded meanwhile.
   const json = awaitedLater(made.json());
-  const [summary, providers] = await allFinished([
-    json.then(factsOfJson).then(async ({ summary }) => {
-      await draft.add('summary', encodeSummary(summary));
-      return summary;
+  const facts = awaitedLater(json.then(factsOfJson));
+  const storing = awaitedLater(nextTurn().then(() => snapshot.store(draft, before, origin, tracked)));
+  const [{ summary }, handOver, providers] = await allFinished([
+    facts,
+    allFinished([storing, facts]).then(async ([stored, { files }]) => {
+      const described = describeHandOver(run, site, stored, files);
+      await draft.add('hand-over', encodeJson(described));
+      return described;
     }),
-    options.providers === 'store' ? shareProviders(repository, dir, layout.dataDir, version.platform) : undefined,
+    options.providers === 'store'
+      ? shareProviders(repository, dir, dataDirOf(dir, hooks.env), version.platform)
+      : undefined,
+    facts.then(({ summary }) => draft.add('summary', encodeJson(summary))),
     withheld || json.then((file) => draft.add('json', readPieces(file))),
     withheld || draft.add('text', run.colour ? withoutColours(readPieces(made.text)) : readPieces(made.text)),
     draft.add('plan', readPieces(made.file)),
-    nextTurn().then(() => storeWorkspace(run, draft, layout, options)),
+    hasNewLockFile(site) && draft.add('lock-file', readPieces(join(dir, LOCK_FILE))),
   ]);
   hooks.setFacts({ PLAN_FILE: made.file, PLAN_JSON: await json });
 
+  // The first release knows none of these checks, so it must not apply a plan that depends on one.
+  const needsChecks =
+    site.isolated || handOver.named.length > 0 || handOver.outside.length > 0 || state.environment !== undefined;
   return {
     summary,
+    engine,
     description: {
+      format:
+        needsChecks || (await storing).scan.items.some(({ path, target = '' }) => hasRawBytes(path + target)) ? 2 : 1,
       engine: { ...version, path: options.engine?.includes('/') ? options.engine : undefined },
       workspace,
-      commit,
+      state,
+      commit: before.commit,
       origin,
+      inputs: before.digest,
       hasChanges: made.hasChanges || hasChanges(summary),
       changes: countChanges(summary),
       ...secrecy,

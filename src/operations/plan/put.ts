@@ -1,12 +1,12 @@
 import { allFinished } from '../../base/async.ts';
 import { BatonError } from '../../base/errors.ts';
-import { readPieces, statIfPresent, writePieces } from '../../base/files.ts';
+import { readPieces, statIfPresent } from '../../base/files.ts';
 import { JsonSyntaxError } from '../../base/json-reader.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
 import { Draft } from '../../repository/draft.ts';
 import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
-import { encodeSummary } from '../../repository/stored-plan.ts';
+import { encodeJson } from '../../repository/stored-plan.ts';
 import type { Guards } from '../../review/guards.ts';
 import { countChanges, hasChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
@@ -23,9 +23,19 @@ export async function put(run: Run, repository: Repository, stack: Stack, option
   const planFile = await inputFile(run, options.plan, '--plan');
   const jsonFile = await inputFile(run, options.planJson, '--plan-json');
   const secrecy = secrecyOf(planFile, options);
-  stack.hooks.setFacts({ STORE: repository.store.url, PLAN_FILE: planFile, PLAN_JSON: jsonFile });
+  stack.hooks.setFacts({ STORE: repository.store.url });
+  if (stack.hooks.has('post-plan', 'on-error', 'always')) {
+    // They are the user's own files, and hooks are promised that changing theirs changes nothing.
+    stack.hooks.setFacts({
+      PLAN_FILE: await run.scratch.store('tfplan', readPieces(planFile)),
+      PLAN_JSON: await run.scratch.store('plan.json', readPieces(jsonFile)),
+    });
+  }
 
-  const draft = await Draft.begin(repository, stack.name, options.encryptTo);
+  const draft = await Draft.begin(repository, stack.name, options.encryptTo, {
+    workspace: options.workspace,
+    settings: {},
+  });
   warnOfLostState(run, draft.history, stack.dir);
   try {
     const [{ summary, engineVersion }] = await allFinished([
@@ -33,8 +43,9 @@ export async function put(run: Run, repository: Repository, stack: Stack, option
       secrecy.valuesWithheld || draft.add('json', readPieces(jsonFile)),
       draft.add('plan', readPieces(planFile)),
     ]);
-    await draft.add('summary', encodeSummary(summary));
+    await draft.add('summary', encodeJson(summary));
     const stored = await draft.commit({
+      format: 1,
       engine: { version: engineVersion },
       workspace: options.workspace,
       commit: options.commit?.toLowerCase(),
@@ -56,8 +67,7 @@ async function inputFile(run: Run, path: string | undefined, flag: string): Prom
   const found = statIfPresent(path);
   if (!found || found.isDirectory())
     throw new BatonError('file-not-found', `${flag} names ${path}, which is not a file.`);
-  const file = found.isFile() ? path : run.scratch.file('input');
-  if (file !== path) await writePieces(file, readPieces(path));
+  const file = found.isFile() ? path : await run.scratch.store('input', readPieces(path));
   if (!statIfPresent(file)?.size)
     throw new BatonError('invalid-plan', `${flag} names ${path}, which is empty. Plan again.`);
   return file;

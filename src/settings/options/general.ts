@@ -43,6 +43,11 @@ export const STORE_OPTIONS = {
 export const STACK_OPTIONS = {
   stack: optional(text('name'), 'the name that plans are kept under; the default derives from repository and folder'),
   workspace: optional(text('name'), "the engine's workspace"),
+  backendConfig: repeated(
+    text('name=value|file'),
+    'adding',
+    "a backend setting, or a file of them, for init; elsewhere it picks one of the stack's states",
+  ),
 };
 
 export const KEY_OPTIONS = {

@@ -31,17 +31,17 @@ export const ENGINE_OPTIONS = {
   engine: optional(program, "tofu, terraform or a path; the default is what the stack's files point to"),
   var: repeated(assignment, 'adding', 'set an input variable'),
   varFile: repeated(text('file'), 'adding', 'read input variables from a file'),
-  lockTimeout: defaulted(duration, '5m', 'how long the engine waits for the state lock'),
+  lockTimeout: defaulted(
+    duration,
+    '5m',
+    "how long to wait for the state's lock, and for another run in the stack's folder",
+  ),
 };
 
 export const HOOK_OPTIONS = {
   hook: repeated(hook, 'adding', 'run a shell command in a phase', { sources: ['env'] }),
   hooksDir: optional(path('dir'), 'a folder of scripts that are named after their phase'),
   hookTimeout: defaulted(timeout, '30m', 'the time limit of a hook that sets none'),
-};
-
-export const INIT_OPTIONS = {
-  backendConfig: repeated(text('name=value|file'), 'adding', 'a backend setting, or a file of them, for init'),
 };
 
 export const SCOPE_OPTIONS = {
@@ -51,11 +51,23 @@ export const SCOPE_OPTIONS = {
   replace: repeated(text('address'), 'replacing', 'plan to replace this resource'),
 };
 
-export const PLAN_OPTIONS = {
-  skipEmpty: toggle('store nothing, and print no ref, when there are no changes'),
-  root: optional(path('dir'), 'the folder that travels with the plan; the default is the git work tree'),
+export const INPUT_OPTIONS = {
+  inputs: repeated({ ...path('file'), placeholder: 'glob' }, 'adding', 'more files that the stack needs'),
+  root: optional(
+    path('dir'),
+    'the folder that travels with a plan that is not isolated; the default is the git work tree',
+  ),
   maxWorkspaceSize: defaulted(size, '1GiB', 'refuse a larger workspace'),
   maxWorkspaceFiles: defaulted(count, '200000', 'refuse a workspace of more files'),
+};
+
+export const ISOLATION_OPTIONS = {
+  isolate: toggle("plan in a private copy of the stack's inputs, and store only that"),
+  isolateDir: defaulted(path('dir'), '/tmp', 'where private copies are made; apply needs the same folder'),
+};
+
+export const PLAN_OPTIONS = {
+  skipEmpty: toggle('store nothing, and print no ref, when there are no changes'),
   providers: defaulted(
     oneOf('install', 'store'),
     'install',

@@ -4,11 +4,12 @@ import { BatonError } from '../../base/errors.ts';
 import { isWithin, realPath, statIfPresent } from '../../base/files.ts';
 import { homeFolder } from '../../runtime/identity.ts';
 import type { Run } from '../../runtime/run.ts';
-import { folderOf, parseStoreUrl, schemeOf } from '../../store/location.ts';
+import { storeFolderOf } from '../../store/location.ts';
+import { CHECKOUT_MARKER } from '../own-folders.ts';
 import type { Git, GitResult } from '../run-git.ts';
 import { gitIn } from '../run-git.ts';
 import { accessTo } from './access.ts';
-import { defaultCheckout, MARKER, takeCheckout } from './checkout.ts';
+import { defaultCheckout, takeCheckout } from './checkout.ts';
 import type { CredentialOptions } from './credentials.ts';
 import { readCredentials } from './credentials.ts';
 import { parseRemote, type Remote } from './remote.ts';
@@ -20,6 +21,8 @@ export interface FetchOptions extends CredentialOptions {
   gitSubmodules: boolean;
   checkoutDir: string | undefined;
   store: string | undefined;
+  lockTimeout: number;
+  isolate: boolean;
 }
 
 /** Fetches one commit of a repository, and returns the checkout and the stack's folder in it. */
@@ -37,11 +40,11 @@ export async function fetchStack(
   );
   if (isAbsolute(operand) || path.split('/')[0] === '..') throw outside;
   const access = accessTo(run, remote, readCredentials(run, options));
-  const root = options.checkoutDir ? realPath(options.checkoutDir) : defaultCheckout(run, remote.shown, path);
+  const root = checkoutFor(run, remote, path, options);
   try {
     const git = gitIn(run, root, join(root, '.git'), access);
     checkNothingIsLost(run, root, options.store);
-    takeCheckout(run, root);
+    await takeCheckout(run, root, options);
     await run.section('Fetch', () => checkOut(run, git, root, remote, options));
   } finally {
     // The engine and hooks run as the same user, and have no business with the key.
@@ -56,11 +59,16 @@ export async function fetchStack(
   return { root, dir };
 }
 
+function checkoutFor(run: Run, remote: Remote, path: string, { checkoutDir, isolate }: FetchOptions): string {
+  if (checkoutDir) return realPath(checkoutDir);
+  // An isolated plan is made in a copy, so its checkout need neither last nor have a stable path.
+  return isolate ? realPath(run.scratch.file('checkout')) : defaultCheckout(run, remote.shown, path);
+}
+
 /** Refuses a checkout whose emptying would remove something of value. */
 export function checkNothingIsLost(run: Run, root: string, store: string | undefined): void {
-  const url = store === undefined ? undefined : parseStoreUrl(store, run.cwd);
   const folders = {
-    'the store': url && schemeOf(url) === 'file' ? folderOf(url) : undefined,
+    'the store': store && storeFolderOf(run, store),
     'the home folder': homeFolder(run.env),
     'the temporary folder': run.scratch.folder,
   };
@@ -83,7 +91,7 @@ async function checkOut({ log }: Run, git: Git, root: string, remote: Remote, op
   log.info(`Fetching ${ref} of ${remote.shown} into ${root}`);
   await must('init', '--quiet', '--template=');
   mkdirSync(join(root, '.git', 'info'));
-  writeFileSync(join(root, '.git', 'info', 'exclude'), `/${MARKER}\n`);
+  writeFileSync(join(root, '.git', 'info', 'exclude'), `/${CHECKOUT_MARKER}\n`);
   await must('config', 'remote.origin.url', remote.url);
 
   const fetch = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules'];

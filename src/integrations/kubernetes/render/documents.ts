@@ -9,7 +9,7 @@ import { TypedNumber } from '../../../engine/hcl-literal.ts';
 import type { Logger } from '../../../runtime/logger.ts';
 import type { Run } from '../../../runtime/run.ts';
 import { typeScalars, UNTYPED } from '../kubectl-yaml.ts';
-import { Field, type Origin, type Path } from './field.ts';
+import { Field, type FieldSource, type Path } from './field.ts';
 
 /** Forms that kubectl gives a type, but that stay text here: a variable may well be called `n`, or hold `1_000`. */
 const STAYS_TEXT = /^[yYnN]$|_|^[+-]?0[bB]/;
@@ -45,7 +45,7 @@ export function parseObjects(text: string, file: string, log: Logger): Field[] {
       },
     });
     try {
-      const origin: Origin = {
+      const origin: FieldSource = {
         typed: withTypedNumbers(document),
         place: (path) => yaml.placeOf(offsetOf(document, path)),
         log,

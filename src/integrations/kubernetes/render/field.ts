@@ -6,7 +6,7 @@ export type Path = readonly (string | number)[];
 export type Mapping = Record<string, unknown>;
 
 /** The document that a field is part of. */
-export interface Origin {
+export interface FieldSource {
   /** The file and line of a field. */
   place(path: Path): string;
   /** The document again, with a `TypedNumber` for each decimal number. */
@@ -19,7 +19,7 @@ export class Field {
   constructor(
     readonly value: unknown,
     private readonly path: Path,
-    private readonly origin: Origin,
+    private readonly origin: FieldSource,
   ) {}
 
   get isSet(): boolean {

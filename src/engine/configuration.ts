@@ -1,0 +1,70 @@
+import { join, resolve } from 'node:path';
+import { filesIn, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Body } from './hcl.ts';
+import { outline, stringLiteral } from './hcl.ts';
+import { isConfiguration, LOCK_FILE, readJsonIfValid } from './stack-files.ts';
+import type { EngineName } from './versions.ts';
+
+/** The blocks of a folder's configuration, in either syntax. With no engine named, every file counts. */
+export function blocksIn(dir: string, engine?: EngineName): Body['blocks'] {
+  const names = filesIn(dir).filter(isConfiguration);
+  const isRead = (name: string): boolean => {
+    const isTofu = /\.tofu(\.json)?$/.test(name);
+    if (engine === 'terraform') return !isTofu;
+    // For OpenTofu, `main.tofu` hides `main.tf`.
+    return engine === undefined || isTofu || !names.includes(name.replace(/\.tf(\.json)?$/, '.tofu$1'));
+  };
+  return names.filter(isRead).flatMap((name) => {
+    const file = join(dir, name);
+    if (!statIfPresent(file)?.isFile()) return [];
+    return (name.endsWith('.json') ? bodyOfJson(readJsonIfValid(file)) : outline(readTextIfPresent(file) ?? '')).blocks;
+  });
+}
+
+/** The folders of the modules that the stack reaches by literal relative paths, at any depth, and those that init found. */
+export function localModules(dir: string, installed: readonly string[] = []): string[] {
+  const found = new Set([dir, ...installed]);
+  for (const folder of found) {
+    for (const { type, body } of blocksIn(folder)) {
+      const source = type === 'module' ? stringLiteral(body.attributes.get('source')) : undefined;
+      const module = source && /^\.\.?\//.test(source) ? resolve(folder, source) : undefined;
+      if (module && statIfPresent(module)?.isDirectory()) found.add(realPath(module));
+    }
+  }
+  return [...found].slice(1);
+}
+
+/** The `backend` or `cloud` block. */
+export function backendBlock(dir: string): Body['blocks'][number] | undefined {
+  const settings = blocksIn(dir).flatMap(({ type, body }) => (type === 'terraform' ? body.blocks : []));
+  return settings.find(({ type }) => type === 'backend' || type === 'cloud');
+}
+
+/** Whether a folder is a stack of its own, as opposed to a module or a folder of other files. */
+export function looksLikeStack(dir: string): boolean {
+  const names = filesIn(dir);
+  if (names.includes('terragrunt.hcl')) return true;
+  if (!names.some(isConfiguration)) return false;
+  const marks = [LOCK_FILE, 'tfbaton.yaml', 'tfbaton.yml', 'terraform.tfvars'];
+  return marks.some((name) => names.includes(name)) || backendBlock(dir) !== undefined;
+}
+
+/** The block types that are read here, each with its number of labels. JSON does not tell blocks from attributes. */
+const LABELS: Record<string, number> = { variable: 1, module: 1, terraform: 0, backend: 1, cloud: 0, workspaces: 0 };
+
+function bodyOfJson(json: unknown): Body {
+  // The JSON syntax allows an array of objects wherever it allows an object.
+  const objectsIn = (value: unknown): object[] =>
+    [value].flat().filter((item): item is object => typeof item === 'object' && item !== null);
+  const blocksOf = (type: string, value: unknown, labels: string[]): Body['blocks'] =>
+    objectsIn(value).flatMap((object) =>
+      labels.length === LABELS[type]
+        ? [{ type, labels, body: bodyOfJson(object) }]
+        : Object.entries(object).flatMap(([label, inner]) => blocksOf(type, inner, [...labels, label])),
+    );
+  const members = objectsIn(json).flatMap((object) => Object.entries(object));
+  return {
+    attributes: new Map(members.map(([name, value]) => [name, JSON.stringify(value)])),
+    blocks: members.flatMap(([type, value]) => (Object.hasOwn(LABELS, type) ? blocksOf(type, value, []) : [])),
+  };
+}

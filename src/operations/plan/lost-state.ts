@@ -1,0 +1,65 @@
+import { toArray } from '../../base/async.ts';
+import { BatonError, unlessDamaged } from '../../base/errors.ts';
+import { readHead } from '../../base/files.ts';
+import type { Engine } from '../../engine/engine.ts';
+import { serialOf } from '../../engine/state-json.ts';
+import { recoveryAdvice } from '../../repository/claim.ts';
+import type { Entry } from '../../repository/entries.ts';
+import { listEntries } from '../../repository/entries.ts';
+import { byTimeOfApply, wasApplied } from '../../repository/last-applied.ts';
+import { stateKeyOf } from '../../repository/states.ts';
+import { statusOf } from '../../repository/status.ts';
+import { StoredPlan } from '../../repository/stored-plan.ts';
+import type { VariableOptions } from '../variables.ts';
+import { planVariables } from '../variables.ts';
+
+/**
+ * Refuses to go on while the backend's state is older than one that it refused. The new plan would do again what that
+ * apply did, and with nobody to read the warning, each retry would do it once more.
+ */
+export async function refuseStaleState(engine: Engine, planned: StoredPlan, options: VariableOptions): Promise<void> {
+  const lost = await unrecoveredPlan(planned);
+  if (!lost) return;
+  const lostSerial = await lostSerialOf(lost);
+  if (lostSerial !== undefined && ((await backendSerial(engine, options)) ?? -1) >= lostSerial) return;
+  const finding = lostSerial === undefined ? 'may still be without it' : 'still has an older one';
+  throw new BatonError(
+    'state-stale',
+    `The backend refused the state when ${lost.ref} was applied, and ${finding}, so this run could repeat that work. ` +
+      `${recoveryAdvice(lost.ref, (await engine.version()).name)} If you have recovered in another way, review this plan and run: tfbaton apply ${planned.ref}`,
+    { ref: planned.ref },
+  );
+}
+
+/** The last apply to the plan's state, if that lost its state. */
+async function unrecoveredPlan(planned: StoredPlan): Promise<StoredPlan | undefined> {
+  const { repository, manifest } = planned;
+  const entries = await toArray(listEntries(repository, manifest.stack, { pageSize: 1000 }));
+  const isLost = (entry: Entry): boolean => statusOf(entry) === 'state-lost';
+  if (!entries.some(isLost)) return undefined;
+  const key = await stateKeyOf(planned);
+  for await (const entry of byTimeOfApply(repository, entries, (other) => isLost(other) || wasApplied(other))) {
+    const plan = await unlessDamaged(StoredPlan.open(repository, entry));
+    if (plan && (await stateKeyOf(plan)) === key) return isLost(entry) ? plan : undefined;
+  }
+  return undefined;
+}
+
+async function lostSerialOf(plan: StoredPlan): Promise<number | undefined> {
+  const recorded = (await unlessDamaged(plan.readResult()))?.lostSerial;
+  if (recorded !== undefined || !plan.has('errored-state')) return recorded;
+  const readStart = async (): Promise<number | undefined> => {
+    for await (const piece of plan.read('errored-state')) return serialOf(piece.toString('latin1', 0, 4096));
+    return undefined;
+  };
+  return unlessDamaged(readStart());
+}
+
+async function backendSerial(engine: Engine, options: VariableOptions): Promise<number | undefined> {
+  return serialOf(
+    readHead(
+      await engine.capture(['state', 'pull', ...(await engine.flagsForReads(planVariables(engine, options)))]),
+      4096,
+    ),
+  );
+}

@@ -1,0 +1,71 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
+import { messageOf } from '../base/errors.ts';
+import { filesIn, hasAccess, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Environment } from '../base/variables.ts';
+import type { Engine } from '../engine/engine.ts';
+import { bareExpression, outline } from '../engine/hcl.ts';
+import { lockedProviders } from '../engine/lock-file.ts';
+import { homeFolder } from '../runtime/identity.ts';
+import type { Hold } from '../runtime/locks.ts';
+import { acquireLock } from '../runtime/locks.ts';
+import type { Run } from '../runtime/run.ts';
+
+/** A download can take minutes, and has nothing to do with how long a user will wait for a state. */
+const LONGEST_WAIT_MS = 30 * 60_000;
+
+/** A private folder starts empty, so without a plugin cache each run would install its providers again. */
+export function shareProvidersThroughCache(run: Run, env: Environment): void {
+  if (pluginCacheOf(env)) return;
+  const home = homeFolder(run.env);
+  const caches =
+    env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME) ? env.XDG_CACHE_HOME : home && join(home, '.cache');
+  if (!caches) return;
+  const cache = join(caches, 'tfbaton', 'providers');
+  try {
+    mkdirSync(cache, { recursive: true });
+    accessSync(cache, constants.W_OK);
+    env.TF_PLUGIN_CACHE_DIR = cache;
+  } catch (error) {
+    run.log.debug(`Providers are not cached: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Runs an init under a lock on the plugin cache, which engines do not share safely while one of them writes to it.
+ * Inits whose providers are all there go side by side.
+ */
+export async function withPluginCache<T>(engine: Engine, work: () => Promise<T>): Promise<T> {
+  const { run, dir, env } = engine;
+  const configured = pluginCacheOf(env);
+  if (!configured) return work();
+  const cache = realPath(resolve(dir, configured));
+  const locked = lockedProviders(dir);
+  const isWarm =
+    locked.length > 0 && locked.every(({ address, version }) => filesIn(join(cache, address, version)).length > 0);
+  const holds: Hold[] = [{ path: cache, mode: isWarm ? 'read' : 'write' }];
+  const lock = await acquireLock(run, {
+    holds,
+    activity: 'installing providers',
+    timeoutMs: LONGEST_WAIT_MS,
+    isRoutine: true,
+  });
+  return work().finally(lock.release);
+}
+
+function pluginCacheOf(env: Environment): string | undefined {
+  if (env.TF_PLUGIN_CACHE_DIR) return env.TF_PLUGIN_CACHE_DIR;
+  const files = env.TF_CLI_CONFIG_FILE
+    ? [env.TF_CLI_CONFIG_FILE]
+    : ['.tofurc', '.terraformrc'].map((name) => join(env.HOME ?? '/', name));
+  const texts = files
+    .filter((file) => isAbsolute(file) && hasAccess(file, constants.R_OK) && statIfPresent(file)?.isFile())
+    .map((file) => readTextIfPresent(file) ?? '');
+  const configured = texts.map((text) => outline(text).attributes.get('plugin_cache_dir')).find(Boolean);
+  return (
+    configured &&
+    bareExpression(configured)
+      .replace(/^"|"$/g, '')
+      .replace(/\$\{?(\w+)\}?/g, (_, name) => env[name] ?? '')
+  );
+}

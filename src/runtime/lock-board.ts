@@ -1,0 +1,89 @@
+// Where the runs of one machine announce their locks. Each is a note beside a listening socket. The kernel closes that
+// socket when its process dies, so a lock needs no expiry, and none of it lies in the folders that it protects.
+
+import { constants, lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer, type Server } from 'node:net';
+import { join } from 'node:path';
+import { BatonError, errnoOf, messageOf } from '../base/errors.ts';
+import { hasAccess, randomId, setMode } from '../base/files.ts';
+import type { Run } from './run.ts';
+import { removeIfPossible, temporaryFolderOf } from './scratch.ts';
+
+/** All are searched, whatever TMPDIR says, so that runs see each other. A run uses the first that it can write to. */
+const BOARDS = ['/tmp', '/var/tmp', '/dev/shm'];
+const NOTE = /^tfbaton-lock-[0-9a-f]{16}\.json$/;
+
+export interface Posting {
+  /** The socket. A child that inherits it keeps the lock alive if this process is killed. */
+  fd: number;
+  withdraw(): void;
+}
+
+export async function post(run: Run, note: object): Promise<Posting> {
+  let cause: unknown;
+  for (const board of boardsOf(run)) {
+    const socket = join(board, `tfbaton-lock-${randomId()}`);
+    const server = createServer((connection) => connection.destroy()).unref();
+    const withdraw = (): void => {
+      for (const file of [`${socket}.json`, socket]) removeIfPossible(file);
+      server.close(() => {});
+    };
+    try {
+      await new Promise<void>((resolve, reject) =>
+        server.on('error', reject).listen({ path: socket, writableAll: true }, resolve),
+      );
+      writeFileSync(`${socket}.json`, JSON.stringify(note), { flag: 'wx' });
+      setMode(`${socket}.json`, 0o644);
+      return { fd: descriptorOf(server), withdraw };
+    } catch (error) {
+      withdraw();
+      cause = error;
+    }
+  }
+  const problem = `Cannot keep a lock in ${boardsOf(run).join(', ')}: ${messageOf(cause)}.`;
+  throw new BatonError('no-temporary-folder', `${problem} Make one of them writable.`, { cause });
+}
+
+/** The notes of all runs that are alive. What dead ones left is removed on the way. */
+export async function readBoard(run: Run): Promise<unknown[]> {
+  const files = boardsOf(run).flatMap((board) => {
+    const names = hasAccess(board, constants.R_OK) ? readdirSync(board) : [];
+    return names.filter((name) => NOTE.test(name)).map((name) => join(board, name));
+  });
+  return (await Promise.all(files.map(readIfAlive))).filter((note) => note !== undefined);
+}
+
+async function readIfAlive(file: string): Promise<unknown> {
+  const socket = file.slice(0, -'.json'.length);
+  if (await isListening(socket)) {
+    try {
+      return lstatSync(file).isFile() ? JSON.parse(readFileSync(file, 'utf8')) : undefined;
+    } catch {
+      // It is being withdrawn, or still being written. Its writer reads the board after that, and so sees ours.
+      return undefined;
+    }
+  }
+  for (const leftover of [file, socket]) removeIfPossible(leftover);
+  return undefined;
+}
+
+function isListening(socket: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const connection = connect(socket, () => {
+      connection.destroy();
+      resolve(true);
+    });
+    // Any other failure, such as a full queue, is no proof of death.
+    connection.on('error', (error) => resolve(!['ECONNREFUSED', 'ENOENT'].includes(errnoOf(error) ?? '')));
+  });
+}
+
+function boardsOf({ env, cwd }: Run): string[] {
+  const usable = BOARDS.some((board) => hasAccess(board, constants.W_OK));
+  return usable ? BOARDS : [...BOARDS, temporaryFolderOf(env, cwd)];
+}
+
+/** Node has no public way to this. */
+function descriptorOf(server: Server): number {
+  return (server as unknown as { _handle: { fd: number } })._handle.fd;
+}

@@ -1,0 +1,280 @@
+import type { Stats } from 'node:fs';
+import { constants, lstatSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { onDisk, readLink } from '../../base/byte-names.ts';
+import { filesIn, hasAccess, isWithin, lstatIfPresent, realPath, statIfPresent } from '../../base/files.ts';
+import { globMatcher } from '../../base/glob.ts';
+import { localModules, looksLikeStack } from '../../engine/configuration.ts';
+import type { Mention } from '../../engine/path-mentions.ts';
+import { mentionsInScript } from '../../engine/path-mentions.ts';
+import { moduleFolders } from '../../engine/stack-files.ts';
+import { declaredVariables } from '../../engine/variables.ts';
+import { IGNORE_FILE } from '../ignore-file.ts';
+import { chooseReach } from '../root.ts';
+import type { Exclusion } from '../rules.ts';
+import { exclusionTest, isRealState } from '../rules.ts';
+import { namesIn, tooLarge } from '../scan.ts';
+import type { InputSources, Inputs, Need } from './inputs.ts';
+import { isInTrees } from './inputs.ts';
+import { MentionReader } from './mention-reader.ts';
+import { expandGlob, firstLinkIn, literalStartOf, lstatIfNameable } from './paths.ts';
+
+/** Files that choose the engine's version, here or in a folder above. */
+const VERSION_FILES = ['.opentofu-version', '.terraform-version', '.tool-versions', 'mise.toml', '.mise.toml'];
+/** A folder outside the trees may be anything, so its walk is cut short rather than refused. */
+const MOST_FILES_OUTSIDE = 10_000;
+
+interface Cause {
+  reason: string;
+  need: Need;
+  /** The stack reads this folder as a whole, so stacks and new files in it count too. */
+  whole?: boolean;
+}
+
+/** Finds a stack's inputs: its folder, its modules, its other files, and all that any of them mentions. */
+export function findInputs(sources: InputSources, reader = new MentionReader()): Inputs {
+  return new InputFinder(sources, reader).find();
+}
+
+class InputFinder {
+  private readonly inputs: Inputs;
+  private readonly nested = new Set<string>();
+  private readonly named = new Set<string>();
+  /** The files to read for mentions. `true` marks one that the apply may run, in the stack's folder. */
+  private readonly toRead = new Map<string, boolean>();
+  private readonly alreadyRead = new Map<string, boolean>();
+  private readonly walkedWhole = new Set<string>();
+  private readonly total = { files: 0, outside: 0 };
+
+  constructor(
+    private readonly sources: InputSources,
+    private readonly reader: MentionReader,
+  ) {
+    const { dir, globs, rules } = sources;
+    const installed = moduleFolders(dir, rules.dataDir).filter((folder) => !isWithin(rules.dataDir, folder));
+    const modules = localModules(dir, installed);
+    const declared = globs.map((glob) => realPath(literalStartOf(glob))).filter(statIfPresent);
+    const reach = chooseReach(sources.root, dir, [...modules, ...declared], sources.home);
+    const ignoreFrom = sources.ignores ? [reach.trees.find((tree) => isWithin(tree, dir)) as string, dir] : [];
+    const { ephemeral } = declaredVariables(dir, sources.engine);
+    const excludes = exclusionTest({ ...rules, dir, modules, ignoreFrom, ephemeral });
+    const found = {
+      files: new Map(),
+      starts: [],
+      leftOut: new Map(),
+      elsewhere: new Map(),
+      parents: new Set<string>(),
+    };
+    this.inputs = { ...reach, ...found, dir, modules, nested: [], named: [], unmatched: [], excludes };
+  }
+
+  find(): Inputs {
+    const { inputs, sources } = this;
+    const { dir } = inputs;
+    this.reach(dir, { reason: "the stack's folder", need: 'present' });
+    for (const module of inputs.modules) this.reach(module, { reason: 'a local module', need: 'present' });
+    for (const { path, reason } of [...sources.files, ...this.filesAbove()]) this.addGivenFile(path, reason);
+    if (sources.hooksDir && isInTrees(inputs, realPath(sources.hooksDir))) {
+      this.reach(sources.hooksDir, { reason: 'the hooks folder', need: 'none', whole: true });
+      for (const name of filesIn(sources.hooksDir)) this.queue(realPath(join(sources.hooksDir, name)), true);
+    }
+    for (const glob of sources.globs) this.addDeclared(glob);
+    for (const { text, reason, atApply } of sources.commands) {
+      for (const mention of mentionsInScript(text))
+        this.follow(mention, [dir], { reason, need: atApply ? 'unchanged' : 'none' }, false);
+    }
+    // The loop also reaches what is queued while it runs.
+    for (const [file, runsAtApply] of this.toRead) this.read(file, runsAtApply);
+    this.admitNamedFiles();
+    return { ...inputs, nested: [...this.nested].filter((path) => !inputs.files.has(path)), named: [...this.named] };
+  }
+
+  private filesAbove(): InputSources['files'] {
+    const { dir, trees } = this.inputs;
+    const top = trees.find((tree) => isWithin(tree, dir)) as string;
+    const files = [{ path: join(top, IGNORE_FILE), reason: 'it says what is left out' }];
+    for (let folder = dir; folder !== top; ) {
+      folder = dirname(folder);
+      files.push(
+        ...VERSION_FILES.map((name) => ({ path: join(folder, name), reason: "it may choose the engine's version" })),
+      );
+    }
+    return files;
+  }
+
+  private addGivenFile(path: string, reason: string): void {
+    const stats = statIfPresent(path);
+    if (!stats?.isFile()) return;
+    const real = realPath(path);
+    if (isInTrees(this.inputs, real)) this.reach(path, { reason, need: 'none' });
+    else if (this.inputs.excludes(real, basename(real), stats) !== 'ephemeral')
+      this.inputs.elsewhere.set(real, { stats, reason, need: 'none' });
+  }
+
+  private addDeclared(glob: string): void {
+    const start = literalStartOf(glob);
+    const cause: Cause = { reason: 'inputs declares it', need: 'present', whole: true };
+    const pattern = start === glob ? realPath(start) : join(realPath(start), relative(start, glob));
+    const matches =
+      start === glob ? [start].filter(lstatIfPresent) : expandGlob(realPath(start), pattern, this.inputs.excludes);
+    if (matches.length === 0) this.inputs.unmatched.push(glob);
+    this.named.add(pattern);
+    for (const match of matches) this.reach(match, cause);
+  }
+
+  private read(file: string, runsAtApply: boolean): void {
+    this.toRead.delete(file);
+    this.alreadyRead.set(file, runsAtApply);
+    const { dir, root } = this.inputs;
+    const { kind, mentions } = this.reader.read(file, runsAtApply);
+    const isUsedByApply = kind === 'hcl' || runsAtApply;
+    const cause: Cause = { reason: `${relative(root, file)} names it`, need: isUsedByApply ? 'present' : 'none' };
+    // A program's source imports from its own folder. Only what is run starts from the stack's as well.
+    const either = kind === 'source' && !runsAtApply ? [dirname(file)] : [dirname(file), dir];
+    for (const mention of mentions) {
+      const anchor = mention.role === 'module' && this.isModule(file, mention) ? 'file' : mention.anchor;
+      this.follow(mention, { file: [dirname(file)], stack: [dir], either }[anchor], cause, isUsedByApply);
+    }
+  }
+
+  private isModule(file: string, { path }: Mention): boolean {
+    return /^\.\.?\//.test(path) && this.inputs.modules.includes(realPath(resolve(dirname(file), path)));
+  }
+
+  /** `namesFolders` says that the apply may read a folder that is mentioned here, whatever it holds by then. */
+  private follow(mention: Mention, bases: string[], cause: Cause, namesFolders: boolean): void {
+    const { files, leftOut, dir, modules, parents } = this.inputs;
+    const { role, ending } = mention;
+    const climbs = mention.path.split('/').includes('..');
+    for (const base of new Set(bases)) {
+      const path = resolve(base, mention.path);
+      if (climbs) parents.add(ending === undefined ? dirname(path) : path);
+      // Most words are no paths, and that can be told without asking the file system.
+      const isCandidate =
+        climbs || files.has(path) || leftOut.has(path) || (mention.path.includes('/') && lstatIfNameable(path));
+      if (role === 'written' || !isCandidate) continue;
+      if (path === dir || modules.includes(path)) {
+        // Reports are written beside the configuration, so this folder counts as read only if the mention says so.
+        const pattern = ending ? `*${ending}` : role === 'packed' ? '*' : undefined;
+        if (pattern && namesFolders && role !== 'output') this.named.add(join(path, pattern));
+        continue;
+      }
+      const need =
+        role === 'output' ? 'none' : role === 'evaluated' && cause.need === 'present' ? 'unchanged' : cause.need;
+      const real = this.reach(path, { ...cause, need, whole: true });
+      if (real === undefined) continue;
+      const isFolder = files.get(real)?.stats.isDirectory();
+      if (isFolder && namesFolders && role !== 'output' && !modules.includes(real)) this.named.add(real);
+      if (isFolder === false && namesFolders && role === 'plain') this.queue(real, true);
+    }
+  }
+
+  /** Adds a path, and each link on the way to it. Returns where it leads, unless that cannot be an input. */
+  private reach(path: string, cause: Cause, hops = 0): string | undefined {
+    const { files, leftOut, trees, starts } = this.inputs;
+    const link = firstLinkIn(path);
+    if (link !== undefined) {
+      if (!files.has(link) && isInTrees(this.inputs, link)) {
+        starts.push(link);
+        this.add(link, lstatSync(onDisk(link)), cause);
+      }
+      const target = resolve(dirname(link), readLink(link));
+      // A link that names an absolute place outside is part of the machine, as an interpreter's is.
+      if (hops > 40 || (isAbsolute(readLink(link)) && !isInTrees(this.inputs, target))) return undefined;
+      return this.reach(join(target, relative(link, path)), cause, hops + 1);
+    }
+    const stats = lstatIfNameable(path);
+    const isAboveTrees = trees.some((tree) => tree !== path && isWithin(path, tree)) && !isInTrees(this.inputs, path);
+    if (!stats || isAboveTrees || !(stats.isFile() || stats.isDirectory())) return undefined;
+    const why = this.exclusionOnTheWayTo(path);
+    if (why && why !== 'ignored-entry') {
+      if (leftOut.get(path)?.need !== 'present') leftOut.set(path, { why, need: cause.need });
+      this.named.add(path);
+      return undefined;
+    }
+    const known = files.get(path);
+    if (known && cause.need !== 'none' && known.need !== 'present') known.need = cause.need;
+    if (!known) starts.push(path);
+    const opensNested =
+      cause.whole && !this.walkedWhole.has(path) && [...this.nested].some((folder) => isWithin(path, folder));
+    if (!known || opensNested) this.walk(path, stats, cause);
+    if (cause.whole) this.walkedWhole.add(path);
+    return path;
+  }
+
+  /** A path that is reached directly has not had its folders judged by a walk. */
+  private exclusionOnTheWayTo(path: string): Exclusion | undefined {
+    const { files, excludes, dir } = this.inputs;
+    if (files.has(path) || isWithin(path, dir)) return undefined;
+    if (isWithin(this.sources.rules.dataDir, path)) return 'never';
+    const above = this.exclusionOnTheWayTo(dirname(path));
+    return above && above !== 'ignored-entry' ? above : excludes(path, basename(path), lstatSync(onDisk(path)));
+  }
+
+  private walk(path: string, stats: Stats, cause: Cause): void {
+    const { leftOut, excludes, modules } = this.inputs;
+    this.add(path, stats, cause);
+    const isOutside = !isInTrees(this.inputs, path);
+    if (!stats.isDirectory() || (isOutside && !hasAccess(path, constants.R_OK | constants.X_OK))) return;
+    for (const name of namesIn(path)) {
+      const child = join(path, name);
+      const found = lstatIfPresent(child);
+      if (!found || child === this.sources.rules.dataDir || (isOutside && ++this.total.outside > MOST_FILES_OUTSIDE))
+        continue;
+      const why = excludes(child, name, found);
+      if (why && !leftOut.has(child)) leftOut.set(child, { why, need: 'none' });
+      if (why && why !== 'ignored-entry') continue;
+      if (found.isDirectory() && !cause.whole && !modules.includes(child) && looksLikeStack(child))
+        this.nested.add(child);
+      else if (found.isFile() || found.isDirectory() || found.isSymbolicLink()) this.walk(child, found, cause);
+      if (found.isSymbolicLink() && !this.walkedWhole.has(child)) {
+        this.walkedWhole.add(child);
+        this.reach(child, {
+          ...cause,
+          whole: true,
+          reason: `the link ${relative(this.inputs.root, child)} leads to it`,
+        });
+      }
+    }
+  }
+
+  private add(path: string, stats: Stats, { reason, need }: Cause): void {
+    const { files, root } = this.inputs;
+    if (files.has(path)) return;
+    files.set(path, { stats, reason, need });
+    if (stats.isDirectory()) return;
+    this.queue(path, false);
+    if (!isInTrees(this.inputs, path)) return;
+    const { limits } = this.sources;
+    // The scan of what travels reports a lesser excess, and can name the largest folders of the whole.
+    if (++this.total.files <= 2 * limits.maxWorkspaceFiles + 1000) return;
+    const items = [...files].map(([file, found]) => ({
+      path: relative(root, file),
+      size: found.stats.size,
+      type: 'file' as const,
+    }));
+    throw tooLarge({ root, items }, limits, false);
+  }
+
+  private queue(file: string, runsAtApply: boolean): void {
+    const before = this.toRead.get(file) ?? this.alreadyRead.get(file);
+    if (before === undefined || (runsAtApply && !before)) this.toRead.set(file, runsAtApply);
+  }
+
+  /** A file that is only called like a state or a provider travels if the stack reads it. */
+  private admitNamedFiles(): void {
+    const { leftOut, files, starts } = this.inputs;
+    const isNamed = globMatcher([...this.named], '/');
+    const admitted = new Set<string>();
+    for (const [path, { why }] of leftOut) {
+      const stats = why === 'by-name' && isNamed(path) ? lstatIfPresent(path) : undefined;
+      if (!stats?.isFile() || isRealState(path, stats)) continue;
+      admitted.add(path);
+      leftOut.delete(path);
+      starts.push(path);
+      files.set(path, { stats, reason: 'the stack reads it', need: 'present' });
+    }
+    const { excludes } = this.inputs;
+    this.inputs.excludes = (path, name, stats) => (admitted.has(path) ? undefined : excludes(path, name, stats));
+  }
+}

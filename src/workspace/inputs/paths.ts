@@ -1,0 +1,49 @@
+import type { Stats } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { filesIn, isWithin, lstatIfPresent } from '../../base/files.ts';
+import { globMatcher } from '../../base/glob.ts';
+import type { ExclusionTest } from '../rules.ts';
+
+/** The folder in which all of a glob's matches lie. A glob with no wildcard is its own start. */
+export function literalStartOf(glob: string): string {
+  const wildcard = glob.search(/[*?]/);
+  return wildcard === -1 ? glob : dirname(`${glob.slice(0, wildcard)}x`);
+}
+
+/** The outermost paths below a folder that match an absolute glob. */
+export function expandGlob(folder: string, glob: string, excludes: ExclusionTest): string[] {
+  const isMatch = globMatcher([glob], '/');
+  const search = (parent: string): string[] =>
+    filesIn(parent).flatMap((name) => {
+      const path = join(parent, name);
+      const stats = lstatIfPresent(path);
+      if (!stats || excludes(path, name, stats) === 'never') return [];
+      if (isMatch(path)) return [path];
+      return stats.isDirectory() ? search(path) : [];
+    });
+  return search(folder);
+}
+
+/** The first of a path's folders that is a symbolic link, or the path itself if it is one. */
+export function firstLinkIn(path: string): string | undefined {
+  if (path === dirname(path)) return undefined;
+  return firstLinkIn(dirname(path)) ?? (lstatIfNameable(path)?.isSymbolicLink() ? path : undefined);
+}
+
+/** A word from a script may be too long for a name, or lead where this user may not look. It is then no file. */
+export function lstatIfNameable(path: string): Stats | undefined {
+  try {
+    return lstatIfPresent(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The test of `--allow-changed`. Its globs start from the root, or are absolute for files outside it. */
+export function allowedChangeTest(globs: readonly string[], root: string): (path: string) => boolean {
+  const matches = globMatcher(
+    globs.map((glob) => glob.replace(/^\.\/|\/$/g, '')),
+    '/',
+  );
+  return (path) => globs.length > 0 && (matches(relative(root, path)) || (!isWithin(root, path) && matches(path)));
+}
