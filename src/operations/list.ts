@@ -3,14 +3,16 @@ import { unlessDamaged } from '../base/errors.ts';
 import type { StateSelector } from '../engine/backend.ts';
 import { selectsAnything } from '../engine/backend.ts';
 import type { Entry } from '../repository/entries.ts';
-import { listEntries, listStacks, reloadEntry } from '../repository/entries.ts';
+import { listStacks, reloadEntry } from '../repository/entries.ts';
 import { checkStackName, timeOfSlot } from '../repository/layout.ts';
+import { newestEntries } from '../repository/newest.ts';
 import type { RefQuery } from '../repository/refs.ts';
 import { refOf, resolveRef } from '../repository/refs.ts';
 import type { Repository } from '../repository/repository.ts';
 import { isForState } from '../repository/states.ts';
 import { holdsPlan } from '../repository/status.ts';
 import { StoredPlan } from '../repository/stored-plan.ts';
+import { CALLS_UNDER_WAY } from '../store/store.ts';
 import type { ListedPlan } from './result-types.ts';
 import { listingOf } from './results.ts';
 
@@ -32,17 +34,14 @@ export async function listPlans(
 ): Promise<{ plans: ListedPlan[]; hasMore: boolean }> {
   const limit = options.limit || Number.POSITIVE_INFINITY;
   const after = options.before && (await resolveRef(repository, options.before)).id;
-  const entries: Entry[] = [];
-  for (const stack of options.stack === undefined ? await listStacks(repository) : [checkStackName(options.stack)]) {
-    let taken = 0;
-    for await (const entry of listEntries(repository, stack, { after, pageSize: Math.min(1000, 8 * (limit + 2)) })) {
-      if (!holdsPlan(entry) || !(await isSelected(repository, entry, options.state))) continue;
-      entries.push(entry);
-      if (++taken > limit) break;
-    }
-  }
-  const page = entries.sort((a, b) => (a.id < b.id ? -1 : 1)).slice(0, limit);
-  const plans = (await toArray(mapAhead(page, 16, (entry) => rowOf(repository, entry)))).flat();
+  const stacks = options.stack === undefined ? await listStacks(repository) : [checkStackName(options.stack)];
+  const entries = await newestEntries(repository, stacks, {
+    count: limit + 1,
+    after,
+    selects: (entry) => holdsPlan(entry) && isSelected(repository, entry, options.state),
+  });
+  const page = entries.slice(0, limit);
+  const plans = (await toArray(mapAhead(page, CALLS_UNDER_WAY, (entry) => rowOf(repository, entry)))).flat();
   return { plans, hasMore: entries.length > limit };
 }
 

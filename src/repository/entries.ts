@@ -51,17 +51,11 @@ export async function reloadEntry(repository: Repository, slot: Slot): Promise<E
   return entry ?? { stack: slot.stack, id: slot.id, records: new Set(), writtenAt: new Map(), modifiedAt: 0 };
 }
 
-/** Finds each stack with one short listing, by skipping past the keys of the one before. */
+/** The stacks that have a folder in the area, in the order of those folders' names. One may have no slots left. */
 export async function listStacks({ store, signal }: Repository, area = PLANS): Promise<string[]> {
-  const stacks: string[] = [];
-  for (let after: string | undefined; ; ) {
-    const [first] = await toArray(store.list(area, signal, { after, pageSize: 1 }), 1);
-    if (!first) return stacks;
-    const [folder = '', below] = first.key.slice(area.length).split('/');
-    const skip = `${area}${folder}/~`;
-    if (below !== undefined && first.key < skip) stacks.push(stackOfFolder(folder));
-    after = below !== undefined && first.key < skip ? skip : first.key;
-  }
+  const keys = (await toArray(store.list(area, signal, { folders: true }))).map(({ key }) => key);
+  const folders = new Set(keys.filter((key) => key.endsWith('/')).sort());
+  return [...folders].map((folder) => stackOfFolder(folder.slice(area.length, -1)));
 }
 
 export function hasRecord({ records }: Entry, id: RecordId): boolean {

@@ -1,6 +1,6 @@
 import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompress, constants } from 'node:zlib';
-import { allFinished, awaitedLater, mapAhead } from '../base/async.ts';
+import { allFinished, awaitedLater, mapAhead, toArray } from '../base/async.ts';
 import { BatonError } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
@@ -92,10 +92,11 @@ export async function* readPart(
 
 /** Checks that every chunk is there and has its hash. This needs no key. */
 export async function verifyPart(repository: Repository, located: LocatedPart): Promise<void> {
-  const checks = mapAhead(located.part.chunks.keys(), CHUNKS_UNDER_WAY, (index) =>
-    fetchChunk(repository, located, index),
+  const { verifying, signal } = repository;
+  const checks = mapAhead(located.part.chunks.entries(), CHUNKS_UNDER_WAY, ([index, { storedSize }]) =>
+    verifying.spend(storedSize, signal, async () => free((await fetchChunk(repository, located, index)).stored)),
   );
-  for await (const { stored } of checks) free(stored);
+  await toArray(checks);
 }
 
 async function fetchChunk(

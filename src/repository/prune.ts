@@ -1,4 +1,4 @@
-import { mapAhead, toArray } from '../base/async.ts';
+import { allFinished, mapAhead, toArray } from '../base/async.ts';
 import { unlessDamaged } from '../base/errors.ts';
 import { type Listed, UNFINISHED } from '../store/store.ts';
 import { plannedAt } from './clock.ts';
@@ -13,6 +13,8 @@ import { deleteAll, groupObjects, type PruneReport, type Retention } from './ret
 import { highestTry, holdsPlan, statusOf } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
+const STACKS_UNDER_WAY = 16;
+
 /** Removes old plans, abandoned uploads and unused providers. With a stack, it touches nothing outside that stack. */
 export async function prune(
   repository: Repository,
@@ -23,8 +25,14 @@ export async function prune(
   const pruner = new Pruner(repository, retention, now);
   const stacks = stack
     ? [stack]
-    : new Set([...(await listStacks(repository)), ...(await listStacks(repository, DATA))]);
-  for (const name of stacks) await pruner.pruneStack(name);
+    : new Set((await allFinished([listStacks(repository), listStacks(repository, DATA)])).flat());
+  // Each stack has a pruner of its own, so that the report keeps its order.
+  const finished = mapAhead(stacks, STACKS_UNDER_WAY, async (name) => {
+    const own = new Pruner(repository, retention, now);
+    await own.pruneStack(name);
+    return own;
+  });
+  for await (const own of finished) pruner.absorb(own);
   if (!stack) await pruner.pruneShared();
   return pruner.report;
 }
@@ -68,6 +76,15 @@ class Pruner {
       if (SLOT_ID.test(id) && !known.has(id) && this.isAbandoned(objects))
         await this.sweep(dataPrefix({ stack, id }), objects);
     }
+  }
+
+  absorb({ report, providersInUse, providersUnsure }: Pruner): void {
+    this.report.removed = this.report.removed.concat(report.removed);
+    this.report.spared = this.report.spared.concat(report.spared);
+    this.report.swept = this.report.swept.concat(report.swept);
+    this.report.bytes += report.bytes;
+    for (const provider of providersInUse) this.providersInUse.add(provider);
+    this.providersUnsure ||= providersUnsure;
   }
 
   async pruneShared(): Promise<void> {

@@ -1,12 +1,17 @@
+import { allFinished, mapAhead, toArray } from '../base/async.ts';
 import { isDamage } from '../base/errors.ts';
-import { type Entry, recordsOf, reloadEntry } from './entries.ts';
+import { type Entry, listEntries, listStacks, recordsOf, reloadEntry } from './entries.ts';
 import { verifyPart } from './parts.ts';
 import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
+import type { RecordId } from './records.ts';
 import { readRecord } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { holdsPlan } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
+
+/** The store bounds the calls, and the repository the bytes. This bounds the manifests that are held. */
+const CHECKS_UNDER_WAY = 64;
 
 export interface Finding {
   /** A plan's ref, or a provider package's prefix. */
@@ -19,23 +24,45 @@ export interface Finding {
 export async function verifyPlan(repository: Repository, entry: Entry): Promise<Finding | undefined> {
   const finding = await examine(refOf(entry), async () => {
     const plan = await StoredPlan.open(repository, entry);
-    await plan.verify();
-    for (const id of recordsOf(entry)) {
-      if (id.kind === 'part') await verifyPart(repository, await plan.locateAttachment(id));
-      else if (id.kind === 'started') await readRecord(repository, entry, id);
-      // These name no ref, and prune writes its marks empty.
-      else if (!['manifest', 'aborted', 'empty', 'pruned'].includes(id.kind)) await plan.readRecord(id);
-    }
+    await allFinished([plan.verify(), ...recordsOf(entry).map((id) => verifyRecord(plan, id))]);
   });
   return finding.ok || holdsPlan(await reloadEntry(repository, entry)) ? finding : undefined;
 }
 
-export async function* verifyProviders(repository: Repository): AsyncGenerator<Finding> {
-  for await (const { key } of repository.store.list(PROVIDERS, repository.signal)) {
+/** Checks every plan of a stack, or every plan and provider package of the store. Findings come in a fixed order. */
+export async function* verifyAll(
+  repository: Repository,
+  stack: string | undefined,
+): AsyncGenerator<Finding | undefined> {
+  yield* mapAhead(checksOf(repository, stack), CHECKS_UNDER_WAY, (check) => check());
+}
+
+async function* checksOf(
+  repository: Repository,
+  stack: string | undefined,
+): AsyncGenerator<() => Promise<Finding | undefined>> {
+  const [stacks, providerObjects] =
+    stack === undefined
+      ? await allFinished([listStacks(repository), toArray(repository.store.list(PROVIDERS, repository.signal))])
+      : [[stack], []];
+  const listings = mapAhead(stacks, CHECKS_UNDER_WAY, (name) =>
+    toArray(listEntries(repository, name, { pageSize: 1000 })),
+  );
+  for await (const entries of listings) {
+    for (const entry of entries.filter(holdsPlan)) yield () => verifyPlan(repository, entry);
+  }
+  for (const key of providerObjects.map((object) => object.key).sort()) {
     if (!key.endsWith(`/${DESCRIPTOR}`)) continue;
     const prefix = key.slice(0, -DESCRIPTOR.length);
-    yield await examine(prefix, async () => verifyPart(repository, await locatePackage(repository, prefix)));
+    yield () => examine(prefix, async () => verifyPart(repository, await locatePackage(repository, prefix)));
   }
+}
+
+async function verifyRecord(plan: StoredPlan, id: RecordId): Promise<void> {
+  if (id.kind === 'part') await verifyPart(plan.repository, await plan.locateAttachment(id));
+  else if (id.kind === 'started') await readRecord(plan.repository, plan.entry, id);
+  // These name no ref, and prune writes its marks empty.
+  else if (!['manifest', 'aborted', 'empty', 'pruned'].includes(id.kind)) await plan.readRecord(id);
 }
 
 async function examine(ref: string, check: () => Promise<void>): Promise<Finding> {

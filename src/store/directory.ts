@@ -59,8 +59,8 @@ export class DirectoryStore implements Store {
     });
   }
 
-  async *list(prefix: string, signal: AbortSignal, { after = '' }: ListOptions = {}): AsyncGenerator<Listed> {
-    yield* this.walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, after, signal);
+  async *list(prefix: string, signal: AbortSignal, options: ListOptions = {}): AsyncGenerator<Listed> {
+    yield* this.walk(prefix.slice(0, prefix.lastIndexOf('/') + 1), prefix, options, signal);
   }
 
   delete(key: string, signal: AbortSignal): Promise<void> {
@@ -73,14 +73,22 @@ export class DirectoryStore implements Store {
     });
   }
 
-  private async *walk(folder: string, prefix: string, after: string, signal: AbortSignal): AsyncGenerator<Listed> {
+  private async *walk(
+    folder: string,
+    prefix: string,
+    options: ListOptions,
+    signal: AbortSignal,
+  ): AsyncGenerator<Listed> {
+    const { after = '', folders } = options;
     const path = join(this.url, folder);
     const children = await this.perform('list', signal, () => unlessMissing(readdir(path, { withFileTypes: true })));
     const keyOf = (child: Dirent): string => folder + child.name + (child.isDirectory() ? '/' : '');
     for (const key of (children ?? []).map(keyOf).sort()) {
       if (!key.startsWith(prefix) || key === UNFINISHED) continue;
-      if (key.endsWith('/')) {
-        if (key > after || after.startsWith(key)) yield* this.walk(key, prefix, after, signal);
+      if (key.endsWith('/') && folders) {
+        if (key > after) yield { key, size: 0, modifiedAt: 0 };
+      } else if (key.endsWith('/')) {
+        if (key > after || after.startsWith(key)) yield* this.walk(key, prefix, options, signal);
       } else if (key > after) {
         const found = await this.perform('list', signal, () => unlessMissing(stat(join(this.url, key))));
         if (found) yield { key, size: found.size, modifiedAt: found.mtimeMs };

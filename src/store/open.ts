@@ -2,9 +2,10 @@ import type { Run } from '../runtime/run.ts';
 import { DirectoryStore } from './directory.ts';
 import type { Scheme } from './location.ts';
 import { defaultStoreFolder, folderOf, parseStoreUrl, schemeOf } from './location.ts';
-import { withRetries } from './retry.ts';
+import { retrying } from './retry.ts';
 import { parseS3Location } from './s3/location.ts';
 import type { Store } from './store.ts';
+import { wrapStore } from './store.ts';
 
 export interface StoreOptions {
   store?: string;
@@ -26,5 +27,5 @@ const BACKENDS: Record<Scheme, Backend> = {
 /** Opens the store that the options name. What it holds open is released when the run closes. */
 export async function openStore(run: Run, options: StoreOptions): Promise<Store> {
   const url = parseStoreUrl(options.store ?? defaultStoreFolder(run.env), run.cwd);
-  return withRetries(await BACKENDS[schemeOf(url)](run, url, options), options.storeRetries, run.log);
+  return wrapStore(await BACKENDS[schemeOf(url)](run, url, options), retrying(options.storeRetries, run.log));
 }

@@ -1,19 +1,21 @@
 import { sleep } from '../base/async.ts';
+import { Budget } from '../base/budget.ts';
 import type { Logger } from '../runtime/logger.ts';
-import { type Store, StoreError, wrapStore } from './store.ts';
+import { CALLS_UNDER_WAY, type CallWrapper, StoreError } from './store.ts';
 
 const FIRST_DELAY_MS = 200;
 const LONGEST_DELAY_MS = 10_000;
 
 /**
- * Retries transient failures with exponential backoff and jitter. A retried `create` can collide with its own first
- * try, so a caller that gets false reads the object back.
+ * Bounds the calls that are under way, and retries transient failures with exponential backoff and jitter. A retried
+ * `create` can collide with its own first try, so a caller that gets false reads the object back.
  */
-export function withRetries(store: Store, retries: number, log: Logger): Store {
-  return wrapStore(store, async (call, signal) => {
+export function retrying(retries: number, log: Logger): CallWrapper {
+  const calls = new Budget(CALLS_UNDER_WAY);
+  return async (call, signal) => {
     for (let failures = 0; ; failures++) {
       try {
-        return await call(signal);
+        return await calls.spend(1, signal, () => call(signal));
       } catch (error) {
         if (!(error instanceof StoreError) || error.kind !== 'transient') throw error;
         if (failures >= retries) {
@@ -24,5 +26,5 @@ export function withRetries(store: Store, retries: number, log: Logger): Store {
         await sleep(Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (0.5 + Math.random() / 2), signal);
       }
     }
-  });
+  };
 }

@@ -12,6 +12,11 @@ export interface ListOptions {
   after?: string;
   /** How many keys to fetch at a time. A hint for callers that stop early. */
   pageSize?: number;
+  /**
+   * Stops at the next slash after the prefix: the keys below a folder come as that one folder, whose key ends with the
+   * slash and whose size and time are 0. A folder may be empty, and the order is not defined.
+   */
+  folders?: boolean;
 }
 
 /**
@@ -33,7 +38,11 @@ export interface Store {
   /** Reads an object, or gives undefined. Of one that is larger than `maxBytes`, it gives one byte more than that. */
   get(key: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | undefined>;
 
-  /** Yields the keys that start with `prefix` in ascending byte order, including every finished write. */
+  /**
+   * Yields the keys that start with `prefix`, including every finished write, in ascending order. That is byte order
+   * or, on some servers, folder by folder, where `net/x` comes before `net-prod/x`. So rely on the order, and on `after`,
+   * only among names of which none is the start of another.
+   */
   list(prefix: string, signal: AbortSignal, options?: ListOptions): AsyncIterable<Listed>;
 
   /** Removes an object. A missing one is no error. */
@@ -42,6 +51,14 @@ export interface Store {
 
 /** Where a backend may keep unfinished writes. They are listed only under this prefix, and old ones are litter. */
 export const UNFINISHED = 'tmp/';
+
+/** How many calls a store has under way at most. Further ones wait for their turn. */
+export const CALLS_UNDER_WAY = 128;
+
+/** Whether a key comes before another in both of the orders that a listing may have. */
+export function surelyPrecedes(key: string, other: string): boolean {
+  return key < other && key.replaceAll('/', '\0') < other.replaceAll('/', '\0');
+}
 
 /** `transient` may pass on a retry. `unsupported` is a refusal of create-if-absent as such. */
 export type FailureKind = 'transient' | 'permanent' | 'unsupported';

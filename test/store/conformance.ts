@@ -78,6 +78,13 @@ export function behavesAsAStore(open) {
     expect(await keys('p/', { after: 'p/a/~' })).toEqual(sorted.slice(4));
   });
 
+  test('lists folders in place of the keys below them, across pages', async () => {
+    await fill(['p/net/1', 'p/net/2/x', 'p/net-prod/1', 'p/net~a/1', 'p/file', 'q/x/y']);
+    const expected = ['p/file', 'p/net-prod/', 'p/net/', 'p/net~a/'];
+    expect((await keys('p/', { folders: true })).sort()).toEqual(expected);
+    expect((await keys('p/', { folders: true, pageSize: 1 })).sort()).toEqual(expected);
+  });
+
   test('a listing gives size and time', async () => {
     await fill(['a/key']);
     const [{ size, modifiedAt }] = await toArray(store.list('a/', NEVER_ABORTED));

@@ -35,12 +35,19 @@ export class MemoryStore {
     this.objects.delete(key);
   }
 
-  async *list(prefix, signal, { after = '' } = {}) {
+  async *list(prefix, signal, { after = '', folders = false } = {}) {
     signal?.throwIfAborted();
-    const found = this.keys().filter((key) => key.startsWith(prefix) && key > after);
-    yield* found.map((key) => {
-      const { body, modifiedAt } = this.objects.get(key);
-      return { key, size: body.length, modifiedAt };
-    });
+    const shown = (key) => (folders ? key.slice(0, key.indexOf('/', prefix.length) + 1 || undefined) : key);
+    const found = new Set(
+      this.keys()
+        .filter((key) => key.startsWith(prefix))
+        .map(shown),
+    );
+    yield* [...found]
+      .filter((key) => key > after)
+      .map((key) => {
+        const { body, modifiedAt } = this.objects.get(key) ?? { body: [], modifiedAt: 0 };
+        return { key, size: body.length, modifiedAt };
+      });
   }
 }

@@ -6,11 +6,9 @@ import { formatSize, plural } from '../../base/units.ts';
 import { hasConfiguration } from '../../engine/stack-files.ts';
 import { openRepository, stackNameOf } from '../../library/open.ts';
 import { ENCRYPTION, HOOKS, READING, STORE } from '../../library/option-groups.ts';
-import { listEntries, listStacks } from '../../repository/entries.ts';
 import { checkStackName } from '../../repository/layout.ts';
 import { parseRef, resolveRef } from '../../repository/refs.ts';
 import type { Repository } from '../../repository/repository.ts';
-import { holdsPlan } from '../../repository/status.ts';
 import type { Finding } from '../../repository/verify.ts';
 import { resolveSettings } from '../../settings/settings.ts';
 import type { Command, CommandCall } from '../command.ts';
@@ -106,7 +104,7 @@ export const doctorCommand: Command = {
 async function* findingsFor(repository: Repository, call: CommandCall): AsyncGenerator<Finding | undefined> {
   const { settings } = call;
   const [ref] = call.args;
-  const { verifyPlan, verifyProviders } = await import('../../repository/verify.ts');
+  const { verifyAll, verifyPlan } = await import('../../repository/verify.ts');
   if (ref !== undefined) {
     yield verifyPlan(
       repository,
@@ -117,9 +115,5 @@ async function* findingsFor(repository: Repository, call: CommandCall): AsyncGen
     );
     return;
   }
-  for (const stack of settings.stack ? [checkStackName(settings.stack)] : await listStacks(repository)) {
-    for await (const entry of listEntries(repository, stack, { pageSize: 1000 }))
-      if (holdsPlan(entry)) yield verifyPlan(repository, entry);
-  }
-  if (!settings.stack) yield* verifyProviders(repository);
+  yield* verifyAll(repository, settings.stack ? checkStackName(settings.stack) : undefined);
 }

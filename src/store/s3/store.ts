@@ -1,7 +1,7 @@
 import { errnoOf, messageOf } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 import type { Run } from '../../runtime/run.ts';
-import { type Listed, type ListOptions, type Store, StoreError } from '../store.ts';
+import { type Listed, type ListOptions, type Store, StoreError, surelyPrecedes } from '../store.ts';
 import { type Reply, type S3Call, S3Client } from './client.ts';
 import type { S3Location } from './location.ts';
 import { keysFrom } from './target.ts';
@@ -68,18 +68,28 @@ export class S3Store implements Store {
     return isMissingKey(reply) ? undefined : reply.body;
   }
 
-  async *list(prefix: string, signal: AbortSignal, { after, pageSize }: ListOptions = {}): AsyncGenerator<Listed> {
+  async *list(
+    prefix: string,
+    signal: AbortSignal,
+    { after, pageSize, folders }: ListOptions = {},
+  ): AsyncGenerator<Listed> {
     let last = after ?? '';
     let token: string | undefined;
     for (let emptyPages = 0; ; emptyPages++) {
       const start = token
         ? { 'continuation-token': token }
         : { 'max-keys': pageSize, 'start-after': after && this.root + after };
-      const page = await this.page({ 'list-type': 2, prefix: this.root + prefix, ...start }, signal);
+      const page = await this.page(
+        { 'list-type': 2, prefix: this.root + prefix, delimiter: folders ? '/' : undefined, ...start },
+        signal,
+      );
+      for (const folder of elements(page, 'CommonPrefixes'))
+        yield { key: (textOf(folder, 'Prefix') ?? '').slice(this.root.length), size: 0, modifiedAt: 0 };
       for (const object of elements(page, 'Contents')) {
         const key = (textOf(object, 'Key') ?? '').slice(this.root.length);
         // `latest` is the first key of a listing, so a store that does not sort cannot be used at all.
-        if (key < last) throw new StoreError('permanent', `The store ${this.url} does not list keys in order.`);
+        if (surelyPrecedes(key, last))
+          throw new StoreError('permanent', `The store ${this.url} does not list keys in order.`);
         if (key === last || key.endsWith('/')) continue;
         last = key;
         emptyPages = 0;
