@@ -63,7 +63,8 @@ interface RefOption {
 }
 
 type InputOf<Key extends OptionKey> =
-  NonNullable<(typeof OPTIONS)[Key]['input']> | (Key extends 'var' | 'backendConfig' ? Record<string, unknown> : never);
+  | NonNullable<(typeof OPTIONS)[Key]['input']>
+  | (Key extends 'var' | 'backendConfig' | 'label' ? Record<string, unknown> : never);
 
 type Groups<Operation extends keyof typeof OPTIONS_OF> = (typeof OPTIONS_OF)[Operation];
 type KeysIn<Group> = Group extends readonly (infer Key)[] ? Key & OptionKey : never;

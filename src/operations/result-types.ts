@@ -31,6 +31,18 @@ export interface PlanListing extends PlanResult {
   workspace?: string;
   /** The state that it is for: the backend's type, and a digest of the settings that locate the state. */
   state?: { backend: string; digest: string };
+  commit?: string;
+  /** Who planned: the CI actor or the user. */
+  author?: string;
+  branch?: string;
+  pullRequest?: { number: number; url?: string };
+  /** The address of the CI run that planned. */
+  ciRun?: string;
+  labels?: Record<string, string>;
+  /** Whether inputs differed from the commit. Absent where git could not say. */
+  uncommitted?: boolean;
+  /** Any of `destroy`, `refresh-only` and `targeted`. An ordinary plan has none. */
+  mode?: string[];
 }
 
 /** A row of `list`. A plan whose manifest cannot be read has only the first few fields. */
@@ -46,7 +58,6 @@ export interface RecordDetails {
 
 export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'drift' | 'outputs'> {
   engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string };
-  commit?: string;
   /** The digest of the stack's inputs when it was planned. */
   inputs?: { digest: string; files: number; size: number };
   isolated: boolean;

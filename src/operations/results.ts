@@ -13,7 +13,7 @@ export function resultOf({ ref, manifest: { stack, hasChanges, changes } }: Stor
 }
 
 export function listingOf(plan: StoredPlan): PlanListing {
-  const { workspace, state } = plan.manifest;
+  const { workspace, state, commit, author, branch, pullRequest, ciRun, labels, uncommitted, mode } = plan.manifest;
   const approved = hasRecord(plan.entry, { kind: 'approved' });
   return {
     ...resultOf(plan),
@@ -22,6 +22,14 @@ export function listingOf(plan: StoredPlan): PlanListing {
     approved,
     workspace,
     state: state && { backend: state.backend, digest: state.digest },
+    commit,
+    author,
+    branch,
+    pullRequest,
+    ciRun,
+    labels,
+    uncommitted,
+    mode,
   };
 }
 

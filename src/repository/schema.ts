@@ -78,6 +78,19 @@ export const handOverSchema = z.object({
   config: z.optional(z.string()),
 });
 
+/** Who made a plan, for what, and how. A plan of the first release has none of it. */
+const provenance = z.object({
+  author: z.optional(z.string()),
+  branch: z.optional(z.string()),
+  pullRequest: z.optional(z.object({ number: count, url: z.optional(z.string()) })),
+  ciRun: z.optional(z.string()),
+  labels: z.optional(z.record(z.string(), z.string())),
+  /** Whether inputs differed from the commit. Absent where git could not say. */
+  uncommitted: z.optional(z.boolean()),
+  /** Any of destroy, refresh-only and targeted. An ordinary plan has none. */
+  mode: z.optional(names),
+});
+
 export const manifestSchema = z.object({
   format: z.literal([1, FORMAT]),
   tfbaton: z.string(),
@@ -92,6 +105,7 @@ export const manifestSchema = z.object({
   }),
   workspace: z.optional(z.string()),
   commit: z.optional(z.string()),
+  ...provenance.shape,
   origin: z.optional(origin),
   /** The digest of the stack's inputs, from before the engine started. */
   inputs: z.optional(z.object({ digest: z.string(), files: count, size: count })),
@@ -144,6 +158,8 @@ export const resultSchema = z.object({
 export type Chunk = z.infer<typeof chunk>;
 export type Part = z.infer<typeof partSchema>;
 export type Origin = z.infer<typeof origin>;
+export type Provenance = z.infer<typeof provenance>;
+export type Mode = 'destroy' | 'refresh-only' | 'targeted';
 export type HandOver = z.infer<typeof handOverSchema>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Note = z.infer<typeof noteSchema>;

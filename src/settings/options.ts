@@ -47,4 +47,4 @@ type KeyOfAny<Group> = Group extends unknown ? keyof Group & OptionKey : never;
 export const CONFIG_KEYS: OptionKey[] = keysOf(OPTIONS).filter((key) => comesFrom(optionFor(key), 'config'));
 
 /** Options whose `NAME=VALUE` items may be written as a mapping. */
-export const MAPPING_KEYS: readonly OptionKey[] = ['var', 'backendConfig'];
+export const MAPPING_KEYS: readonly OptionKey[] = ['var', 'backendConfig', 'label'];

@@ -41,7 +41,13 @@ export const putCommand: Command = {
   name: 'put',
   operands: [],
   summary: 'Store a plan that another tool made, and print its ref',
-  options: { Plan: ['plan', 'planJson', 'commit', 'storeClearText'], ...STORE, ...HOOKS, ...GUARDS, ...ENCRYPTION },
+  options: {
+    Plan: ['plan', 'planJson', 'commit', 'label', 'storeClearText'],
+    ...STORE,
+    ...HOOKS,
+    ...GUARDS,
+    ...ENCRYPTION,
+  },
   examples: ['tfbaton put --stack network --plan tfplan --plan-json <(tofu show -json tfplan)'],
   run: async (call) => planReply(await putPlan(call)),
 };

@@ -18,6 +18,7 @@ import type { Summary } from '../../review/summary.ts';
 import { countChanges, hasChanges, noChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
+import { uncommittedInputs } from '../../workspace/git-history.ts';
 import type { InitOptions } from '../init.ts';
 import { checkStack, init } from '../init.ts';
 import type { Site, SiteOptions } from '../site.ts';
@@ -28,6 +29,8 @@ import { factsOfJson, runPlan } from './engine-plan.ts';
 import { describeHandOver } from './hand-over.ts';
 import { refuseStaleState } from './lost-state.ts';
 import { describeOrigin } from './origin.ts';
+import type { ProvenanceOptions } from './provenance.ts';
+import { modeOf, provenanceOf } from './provenance.ts';
 import type { SecrecyOptions } from './secrecy.ts';
 import { secrecyOf } from './secrecy.ts';
 import { Snapshot } from './snapshot.ts';
@@ -38,6 +41,7 @@ export interface PlanOptions
     EnginePlanOptions,
     SiteOptions,
     SecrecyOptions,
+    ProvenanceOptions,
     Guards,
     Pick<Values, 'providers' | 'allowChanged'> {
   /** Lets this run open the plan afterwards even if it is encrypted, by a key that the manifest does not list. */
@@ -98,6 +102,8 @@ async function planAndUpload(
   const { stack, options } = site;
   const { dir, hooks } = stack;
   const snapshot = new Snapshot(run, site);
+  // Git must be asked before init and hooks write anything.
+  const uncommitted = await uncommittedInputs(run, site.inputs);
   const engine = await init(run, stack, options, () => snapshot.checkLimits());
   checkStateIsOutside(site, engine);
   await hooks.runPhase('pre-plan');
@@ -147,6 +153,9 @@ async function planAndUpload(
       workspace,
       state,
       commit: before.commit,
+      ...provenanceOf(run, site.inputs.dir, options),
+      uncommitted: uncommitted && uncommitted.size > 0,
+      mode: modeOf(options, engine.env),
       origin,
       inputs: before.digest,
       hasChanges: made.hasChanges || hasChanges(summary),

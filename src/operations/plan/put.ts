@@ -12,11 +12,16 @@ import { countChanges, hasChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
 import type { Stack } from '../stack.ts';
+import type { ProvenanceOptions } from './provenance.ts';
+import { provenanceOf } from './provenance.ts';
 import type { SecrecyOptions } from './secrecy.ts';
 import { secrecyOf } from './secrecy.ts';
 import { recordVerdict, warnOfLostState } from './verdict.ts';
 
-export type PutOptions = Guards & SecrecyOptions & Pick<Values, 'plan' | 'planJson' | 'workspace' | 'commit'>;
+export type PutOptions = Guards &
+  SecrecyOptions &
+  ProvenanceOptions &
+  Pick<Values, 'plan' | 'planJson' | 'workspace' | 'commit'>;
 
 /** Stores a plan that another tool made. It has no workspace, so it is applied in a checkout. */
 export async function put(run: Run, repository: Repository, stack: Stack, options: PutOptions): Promise<StoredPlan> {
@@ -49,6 +54,7 @@ export async function put(run: Run, repository: Repository, stack: Stack, option
       engine: { version: engineVersion },
       workspace: options.workspace,
       commit: options.commit?.toLowerCase(),
+      ...provenanceOf(run, stack.dir, options),
       hasChanges: hasChanges(summary),
       changes: countChanges(summary),
       ...secrecy,

@@ -67,6 +67,7 @@ export const ISOLATION_OPTIONS = {
 };
 
 export const PLAN_OPTIONS = {
+  label: repeated(assignment, 'adding', 'record a label with the plan; for list, keep only the plans that have it'),
   skipEmpty: toggle('store nothing, and print no ref, when there are no changes'),
   providers: defaulted(
     oneOf('install', 'store'),
