@@ -4,10 +4,12 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, readlinkSync } from 'node:fs';
 
+const ANY_LOW_SURROGATE = /[\udc80-\udcff]/;
 const RAW_BYTE = /[\udc80-\udcff]/u;
 
 export function hasRawBytes(path: string): boolean {
-  return RAW_BYTE.test(path);
+  // This runs several times for each file of a workspace, and the first test is much the faster.
+  return ANY_LOW_SURROGATE.test(path) && RAW_BYTE.test(path);
 }
 
 export function decodeName(bytes: Buffer): string {

@@ -40,7 +40,7 @@ export const OPTIONS_OF = {
     ...ENCRYPTION,
   },
   drift: { Planning: ['target'], ...FILES, ...INITIALISING },
-  inputs: { Files: keysOf(running.INPUT_OPTIONS), ...INITIALISING },
+  inputs: { ...FILES, ...INITIALISING },
   list: { Listing: ['limit', 'before'], ...READING },
   show: { View: ['format', 'maxLength'], ...READING },
   get: { Part: ['output'], ...READING },

@@ -67,7 +67,7 @@ async function feed(packer: Pack, { root, items }: Scan): Promise<void> {
 }
 
 function headerOf({ path, type, mode, size, modifiedAt, generated, target }: Item): Parameters<Pack['entry']>[0] {
-  const escaped = hasRawBytes(path + (target ?? ''));
+  const escaped = hasRawBytes(path) || (target !== undefined && hasRawBytes(target));
   const spell = (text: string): string => (escaped ? escapeRawBytes(text) : text);
   const name = spell(type === 'directory' ? `${path}/` : path);
   const comment = [generated && GENERATED, escaped && ESCAPED].filter(Boolean).join(' ');

@@ -3,7 +3,6 @@ import { BatonError } from '../../base/errors.ts';
 import { isWithin, statIfPresent } from '../../base/files.ts';
 import { bulleted, printable } from '../../base/text.ts';
 import { hasConfiguration } from '../../engine/stack-files.ts';
-import type { Origin } from '../../repository/schema.ts';
 import type { PartName, StoredPlan } from '../../repository/stored-plan.ts';
 import type { Hold, Lock, LockRequest } from '../../runtime/locks.ts';
 import { acquireLock, otherLocks } from '../../runtime/locks.ts';
@@ -14,10 +13,9 @@ import { Restoration } from '../../workspace/restore.ts';
 import { outermost } from '../../workspace/root.ts';
 import { OWN_FOLDER, STAGING_PREFIX } from '../../workspace/rules.ts';
 import { folderHolds } from '../stack.ts';
-import type { Place } from './carried.ts';
 import { dataDirIn } from './carried.ts';
-import type { RestoreTarget } from './restore-policy.ts';
 import { DATA_DIR_POLICY, inPlacePolicy } from './restore-policy.ts';
+import type { RestoreTarget } from './strays.ts';
 
 /** Restores a plan that is not isolated at its root, where a checkout or an earlier plan's files may be. */
 export async function restoreInPlace(
@@ -42,7 +40,7 @@ export async function restoreInPlace(
   try {
     const own = ownFoldersOf(target);
     const isUsers = hasConfiguration(dir) && !own.some((folder) => isWithin(folder, dir));
-    if (!isUsers && !options.allowLocalState) checkLocalState(origin, place);
+    if (!isUsers && !options.allowLocalState) checkLocalState(target);
     const others = await otherLocks(run);
     const busy = others
       .filter((other) => other.sharedBy !== sharedBy)
@@ -110,9 +108,9 @@ function holdsOf(target: RestoreTarget): Hold[] {
   return [...folderHolds(place.dir, dataDirIn(place)), ...holds];
 }
 
-function checkLocalState({ localState }: Origin, { root, dir }: Place): void {
+function checkLocalState({ origin: { localState }, handOver, place: { root, dir } }: RestoreTarget): void {
   const state = localState && resolve(dir, localState);
-  if (!state || !isWithin(root, state) || statIfPresent(state)) return;
+  if (!state || !handOver.trees.some((tree) => isWithin(resolve(root, tree), state)) || statIfPresent(state)) return;
   throw new BatonError(
     'local-state',
     `This stack keeps local state, in ${state}. That is inside the restored workspace, and would be lost with it. ` +

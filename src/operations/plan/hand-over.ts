@@ -24,8 +24,9 @@ export function describeHandOver(run: Run, site: Site, stored: StoredFiles, plan
   const { inputs, scan, origin, tracked } = stored;
   const { root } = origin;
   const fromRoot = (path: string): string => (isWithin(root, path) ? relative(root, path) || '.' : path);
-  const travels = new Set(scan.items.map(({ path }) => `${root}/${path}`));
   const planned = resolvePlannedFiles(site, plannedFiles);
+  const wanted = new Set(planned.map(fromRoot));
+  const travels = new Set(scan.items.filter(({ path }) => wanted.has(path)).map(({ path }) => join(root, path)));
   const inTrees = (path: string): boolean => isInTrees(inputs, path);
 
   const outside = new Map([...namedOutsideFiles(site, inputs), ...plannedOutsideFiles(site, inputs, planned, travels)]);

@@ -1,5 +1,5 @@
 import type { Stats } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { isUnchanged, isWithin, stampOf } from '../../base/files.ts';
 import { dataDirOf, isConfiguration, LOCK_FILE } from '../../engine/stack-files.ts';
 import type { EngineName } from '../../engine/versions.ts';
@@ -116,7 +116,7 @@ export class Snapshot {
     const { inputs, openedAt } = this.site;
     const known = inputs.files.get(path);
     if (known) return stampOf(known.stats) !== stampOf(stats);
-    return stats.ctimeMs > openedAt || inputs.files.has(dirname(path));
+    return stats.ctimeMs > openedAt || inputs.files.has(path.slice(0, path.lastIndexOf('/')));
   }
 
   private scan({ root, trees, excludes }: Inputs, isGenerated: (path: string, stats: Stats) => boolean): Scan {

@@ -76,6 +76,7 @@ class InputFinder {
     for (const { path, reason } of [...sources.files, ...this.filesAbove()]) this.addGivenFile(path, reason);
     if (sources.hooksDir && isInTrees(inputs, realPath(sources.hooksDir))) {
       this.reach(sources.hooksDir, { reason: 'the hooks folder', need: 'none', whole: true });
+      this.named.add(realPath(sources.hooksDir));
       for (const name of filesIn(sources.hooksDir)) this.queue(realPath(join(sources.hooksDir, name)), true);
     }
     for (const glob of sources.globs) this.addDeclared(glob);

@@ -190,6 +190,16 @@ suite('checks and hooks come from the plan', ['tofu'], () => {
     await box.fails(['apply', ref], 77, 'workspace-changed', { cwd: 'repo/s' });
   });
 
+  test('a hook that was added to the carried hooks folder does not run', async () => {
+    const box = new Monorepo()
+      .addStack('s')
+      .change({ 's/tfbaton.yaml': 'hooksDir: ../hooks', 'hooks/post-apply': 'true' });
+    const ref = await box.ok(['plan', 'repo/s']);
+    box.write({ 'repo/hooks/always': `touch ${box.path('ran')}` });
+    expect(await box.fails(['apply', ref], 77, 'workspace-changed')).toContain('hooks/always (added)');
+    expect(box.exists('ran')).toBe(false);
+  });
+
   test("the current folder's engine is not used for another stack's plan", async () => {
     const box = new Monorepo().addStack('a').addStack('b').change({ 'b/tfbaton.yaml': 'engine: /bin/false' });
     await box.ok(['apply', await box.ok(['plan', 'repo/a'])], { cwd: 'repo/b' });
