@@ -50,7 +50,17 @@ export function looksLikeStack(dir: string): boolean {
 }
 
 /** The block types that are read here, each with its number of labels. JSON does not tell blocks from attributes. */
-const LABELS: Record<string, number> = { variable: 1, module: 1, terraform: 0, backend: 1, cloud: 0, workspaces: 0 };
+const LABELS: Record<string, number> = {
+  variable: 1,
+  output: 1,
+  resource: 2,
+  data: 2,
+  module: 1,
+  terraform: 0,
+  backend: 1,
+  cloud: 0,
+  workspaces: 0,
+};
 
 function bodyOfJson(json: unknown): Body {
   // The JSON syntax allows an array of objects wherever it allows an object.

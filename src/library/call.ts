@@ -2,6 +2,9 @@ import { resolve } from 'node:path';
 import { BatonError } from '../base/errors.ts';
 import { realPath, statIfPresent } from '../base/files.ts';
 import { hookContextOf } from '../hooks/context.ts';
+import { findProject, requireProject } from '../project/find.ts';
+import type { Project, ProjectStack } from '../project/project.ts';
+import { stacksIn } from '../project/select.ts';
 import type { Run } from '../runtime/run.ts';
 import { loadConfig } from '../settings/config.ts';
 import { flagName } from '../settings/option.ts';
@@ -16,13 +19,44 @@ export interface Call {
   settings: Settings;
   /** The stack's folder, for an operation that takes one, or else the current folder. */
   dir: string;
+  /** The project that the folder lies in. */
+  project?: Project;
+  /** The project's stack that the call is about, if it is about one. */
+  member?: ProjectStack;
 }
 
 /** Reads the folder's config file, and lays what was given over it. */
 export async function callIn(run: Run, dir: string, given: Settings): Promise<Call> {
+  const project = await findProject(dir, given.config);
+  if (project) return callInProject(run, dir, given, project);
+  // The variable may be set for a whole pipeline, of which only some folders are projects.
+  if (given.given.at(-1)?.environment !== undefined) requireProject(project, dir);
   const config = await loadConfig(dir, given.config);
   const [fromEnv = {}, ...stronger] = given.given;
   return { run, dir, settings: resolveSettings([withoutHookFacts(run, fromEnv, dir, config), ...stronger], config) };
+}
+
+async function callInProject(run: Run, dir: string, given: Settings, project: Project): Promise<Call> {
+  const { projectConfig, stackConfig } = await import('../project/stack-config.ts');
+  const shared = projectConfig(project, given.environment);
+  // A plan carries its stack's share of the project file, so apply must not take `--config` for a file that replaces it.
+  const [fromEnv = {}, ...stronger] = given.given.map((layer): Layer => ({ ...layer, config: undefined }));
+  const layers = [withoutHookFacts(run, fromEnv, dir, shared), ...stronger];
+  const { stack: named } = resolveSettings(layers);
+  const here = stacksIn(project, dir, given.environment);
+  const member =
+    here.length === 1
+      ? here[0]
+      : here.find(({ name, shortName }) => named === name || (given.environment && named === shortName));
+  if (!member) return { run, dir, project, settings: resolveSettings(layers, shared) };
+  const settings = resolveSettings(layers, stackConfig(project, member));
+  return {
+    run,
+    dir,
+    project,
+    member,
+    settings: named === member.shortName ? { ...settings, stack: member.name } : settings,
+  };
 }
 
 /** What a hook was told about its stack is no option for another. Its store serves one that names none. */

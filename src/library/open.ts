@@ -4,6 +4,7 @@ import { selectsAnything, stateSelector } from '../engine/backend.ts';
 import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
 import { stackName } from '../operations/stack-name.ts';
+import { noSingleStack } from '../project/select.ts';
 import { findLastApplied } from '../repository/last-applied.ts';
 import { latestForState, refuseSeveralStates } from '../repository/latest.ts';
 import { noSuchPlan, parseRef, resolveRef } from '../repository/refs.ts';
@@ -31,7 +32,8 @@ export async function onStoredStack<T>(
   return onStack(call, (run, stack) => work(run, repository.withRun(run), stack));
 }
 
-export function stackNameOf({ run, dir, settings }: Call): string {
+export function stackNameOf({ run, dir, settings, project }: Call): string {
+  if (project && settings.stack === undefined) throw noSingleStack(project, dir, settings.environment);
   return stackName(run, dir, settings);
 }
 
@@ -92,6 +94,8 @@ export async function openAppliedPlan(call: Call, ref: string | undefined): Prom
 export function selectorFor(call: Call, { stack }: { stack: string | undefined }): StateSelector {
   const { configFile, config, given } = call.settings;
   const own = { ...call, settings: resolveSettings([], configFile) };
-  const isOwn = !configFile || config !== undefined || stack === stackNameOf(own);
+  const isOwn = call.project
+    ? stack === call.member?.name
+    : !configFile || config !== undefined || stack === stackNameOf(own);
   return selectorOf(isOwn ? call : { ...call, settings: resolveSettings(given) });
 }

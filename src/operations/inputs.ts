@@ -116,6 +116,7 @@ export function inputSources(run: Run, dir: string, env: Environment, options: I
     home: homeFolder(run.env),
     rules: { ...machineRules(run, dir, env, options), configFile, variableFiles: variableFiles.map(realPath) },
     limits: options,
+    declaration: options.configFile?.declaration,
   };
 }
 

@@ -13,7 +13,7 @@ export const DATA = 'data/';
 export const SLOT_ID = /^\d{17}-[0-9a-f]{16}$/;
 
 export const LONGEST_STACK_NAME = 200;
-const STACK_NAME = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
+export const STACK_NAME = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 
 export function checkStackName(stack: string): string {
   if (STACK_NAME.test(stack) && stack.length <= LONGEST_STACK_NAME) return stack;

@@ -91,6 +91,30 @@ const provenance = z.object({
   mode: z.optional(names),
 });
 
+/** What a plan relies on in one upstream stack. */
+const upstream = z.object({
+  stack: z.string(),
+  /** The upstream's plan that the values came from. */
+  ref: z.string(),
+  /** A keyed digest of each output that was taken. */
+  outputs: digests,
+  /** An `after` edge, with a keyed digest of all outputs if they could be read. */
+  after: z.optional(z.object({ digest: z.optional(z.string()), awaitsApply: z.optional(z.boolean()) })),
+});
+
+/** A plan's place in its project. */
+const project = z.object({
+  id: z.string(),
+  upstream: z.array(upstream),
+  /** Present if the plan destroys the stack: the stacks that must be gone first. */
+  destroysAfter: z.optional(names),
+  /** The plan is targeted or refresh-only, so it leaves some of its inputs unapplied. */
+  partial: z.optional(z.boolean()),
+});
+
+export type UpstreamLink = z.infer<typeof upstream>;
+export type PlaceInProject = z.infer<typeof project>;
+
 export const manifestSchema = z.object({
   format: z.literal([1, FORMAT]),
   tfbaton: z.string(),
@@ -112,6 +136,7 @@ export const manifestSchema = z.object({
   state: z.optional(
     z.object({ backend: z.string(), digest: z.string(), settings: digests, environment: z.optional(digests) }),
   ),
+  project: z.optional(project),
   hasChanges: z.boolean(),
   changes: counts,
   /** The engine encrypted the plan, so nothing that holds its values is stored in clear. */

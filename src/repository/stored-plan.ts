@@ -25,7 +25,16 @@ import { lastRealTry, outcomeOf, statusOf } from './status.ts';
 /** Parts that an apply adds to a plan. */
 export type Attachment = 'apply-log' | 'errored-state' | 'outputs' | 'applied-values';
 export type PartName =
-  'plan' | 'json' | 'text' | 'summary' | 'workspace' | 'data-dir' | 'hand-over' | 'lock-file' | Attachment;
+  | 'plan'
+  | 'json'
+  | 'text'
+  | 'summary'
+  | 'workspace'
+  | 'data-dir'
+  | 'hand-over'
+  | 'lock-file'
+  | 'upstream-key'
+  | Attachment;
 
 type PartRecord = Extract<RecordId, { kind: 'part' }>;
 

@@ -11,14 +11,35 @@ import { CONFIG_KEYS, MAPPING_KEYS, type OptionKey, optionFor } from './options.
 import type { Config } from './settings.ts';
 import { parseOption } from './settings.ts';
 
+/** A mapping of options as they were typed, before any is checked or has its placeholders filled in. */
+export interface TypedSection {
+  options: { key: OptionKey; typed: string | string[]; place: string }[];
+  hooks: Hook[];
+  /** Where its relative paths start. */
+  base: string;
+}
+
 export function parseConfig(text: string, file: string): Config {
-  return { ...new ConfigReader(text, file).read(), text };
+  const section = parseSection(text, file);
+  const values = section.options.map((option) => [option.key, parseTyped(option, section.base)]);
+  return { file, text, values: Object.fromEntries(values), hooks: section.hooks };
+}
+
+export function parseSection(text: string, file: string): TypedSection {
+  const reader = new ConfigReader(text, file);
+  return reader.section(reader.document?.contents, ['$schema']).section;
+}
+
+export function parseTyped({ key, typed, place }: TypedSection['options'][number], base: string): unknown {
+  const isFile = (item: string): boolean => key === 'varFile' || (key === 'backendConfig' && !item.includes('='));
+  const located = Array.isArray(typed) ? typed.map((item) => (isFile(item) ? resolve(base, item) : item)) : typed;
+  return parseOption(key, located, `${place}: ${key}`, base);
 }
 
 /** Works on YAML's syntax tree, so that errors have line numbers and `1.10` stays as it was typed. */
-class ConfigReader {
-  private readonly yaml: LocatedYaml;
-  private readonly document: Document.Parsed | undefined;
+export class ConfigReader {
+  readonly yaml: LocatedYaml;
+  readonly document: Document.Parsed | undefined;
 
   constructor(
     text: string,
@@ -35,30 +56,26 @@ class ConfigReader {
     this.document = first;
   }
 
-  read(): Omit<Config, 'text'> {
-    const values: Record<string, unknown> = {};
-    const hooks: Hook[] = [];
-    const keys = [...CONFIG_KEYS, 'hooks' as const, '$schema' as const];
-    for (const [key, node] of this.fields(this.document?.contents, keys, 'key')) {
-      if (key === 'hooks') hooks.push(...this.hooks(node));
-      else if (key !== '$schema') values[key] = this.option(key, node);
+  /** Reads a mapping of options and hooks. The nodes of its `others` keys are handed back unread. */
+  section<Other extends string>(
+    mapping: Node | null | undefined,
+    others: readonly Other[],
+  ): { section: TypedSection; rest: Partial<Record<Other, Node>> } {
+    const section: TypedSection = { options: [], hooks: [], base: dirname(this.file) };
+    const rest: Partial<Record<Other, Node>> = {};
+    const isOther = (key: string): key is Other => others.includes(key as Other);
+    for (const [key, node] of this.fields(mapping, [...others, ...CONFIG_KEYS, 'hooks' as const], 'key')) {
+      if (isOther(key)) rest[key] = node;
+      else if (key === 'hooks') section.hooks.push(...this.hooks(node));
+      else section.options.push({ key, typed: this.typed(key, node), place: this.yaml.placeOf(node) });
     }
-    return { file: this.file, values, hooks };
+    return { section, rest };
   }
 
-  private option(key: OptionKey, node: Node): unknown {
-    const base = dirname(this.file);
-    let typed: string | string[];
-    if (MAPPING_KEYS.includes(key) && isMap(node)) {
-      typed = node.items.map((pair) => `${this.text(pair.key, key)}=${this.literal(pair.value)}`);
-    } else if (optionFor(key).repeats) {
-      typed = this.items(node).map((item) => this.text(item, key));
-      const isFile = (item: string): boolean => key === 'varFile' || (key === 'backendConfig' && !item.includes('='));
-      typed = typed.map((item) => (isFile(item) ? resolve(base, item) : item));
-    } else {
-      typed = this.text(node, key).trim();
-    }
-    return parseOption(key, typed, `${this.yaml.placeOf(node)}: ${key}`, base);
+  private typed(key: OptionKey, node: Node): string | string[] {
+    if (MAPPING_KEYS.includes(key) && isMap(node))
+      return node.items.map((pair) => `${this.text(pair.key, key)}=${this.literal(pair.value)}`);
+    return optionFor(key).repeats ? this.items(node).map((item) => this.text(item, key)) : this.text(node, key).trim();
   }
 
   private hooks(node: Node): Hook[] {
@@ -88,7 +105,8 @@ class ConfigReader {
     const seen = new Set<K>();
     return node.items.flatMap((pair): [K, Node][] => {
       const name = this.text(pair.key, 'a key');
-      const key = known.find((candidate) => bare(candidate) === bare(name));
+      const key =
+        known.find((candidate) => candidate === name) ?? known.find((candidate) => bare(candidate) === bare(name));
       if (key === undefined) {
         const guess = closest(name, known);
         const listed = known.length < 10 ? `Use one of ${known.join(', ')}.` : '"tfbaton schema" lists the keys.';
@@ -104,11 +122,11 @@ class ConfigReader {
     });
   }
 
-  private items(node: Node): Node[] {
+  items(node: Node): Node[] {
     return isSeq(node) ? node.items.map((item) => this.resolved(item) as Node) : [node];
   }
 
-  private text(value: unknown, what: string): string {
+  text(value: unknown, what: string): string {
     const node = this.resolved(value);
     if (!isScalar(node)) throw this.fault(node as Node, `${what} takes a single value, not a list or a mapping.`);
     return node.source ?? String(node.value);
@@ -127,18 +145,18 @@ class ConfigReader {
     return value;
   }
 
-  private resolved(value: unknown): Node | undefined {
+  resolved(value: unknown): Node | undefined {
     if (!isAlias(value)) return (value as Node | null) ?? undefined;
     const target = value.resolve(this.document as Document);
     if (!target) throw this.fault(value, 'a value that starts with * needs quotes.');
     return target;
   }
 
-  private fault(at: Node | number, problem: string): BatonError {
+  fault(at: Node | number, problem: string): BatonError {
     return new BatonError('invalid-config', `${this.yaml.placeOf(at)}: ${problem}`);
   }
 }
 
-function isBlank(node: Node | null | undefined): boolean {
+export function isBlank(node: Node | null | undefined): boolean {
   return !node || (isScalar(node) && node.value === null);
 }

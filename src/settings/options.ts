@@ -3,6 +3,7 @@ import { comesFrom } from './option.ts';
 import { COMMAND_OPTIONS } from './options/commands.ts';
 import { EXPORT_OPTIONS } from './options/export.ts';
 import * as general from './options/general.ts';
+import { PROJECT_OPTIONS } from './options/project.ts';
 import { RENDER_OPTIONS } from './options/render.ts';
 import * as running from './options/running.ts';
 import { SOURCE_OPTIONS } from './options/source.ts';
@@ -24,6 +25,7 @@ export const OPTIONS = {
   ...general.ENCRYPTION_OPTIONS,
   ...general.KEY_OPTIONS,
   ...COMMAND_OPTIONS,
+  ...PROJECT_OPTIONS,
   ...SOURCE_OPTIONS,
   ...RENDER_OPTIONS,
   ...EXPORT_OPTIONS,

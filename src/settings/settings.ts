@@ -17,6 +17,10 @@ export interface Config {
   text: string;
   values: Layer;
   hooks: Hook[];
+  /** For a project's stack: the sections that `values` was merged from, weakest first. */
+  layers?: Layer[];
+  /** For a project's stack: what the project file says of it. That counts towards its inputs, in place of the whole file. */
+  declaration?: string;
 }
 
 /** Every option's value. An operation names those that it needs in an options type of its own. */
@@ -74,6 +78,7 @@ export function readGiven(
 /** Flags win over variables, variables over the config file, and that over defaults. */
 export function resolveSettings(given: Layer[], configFile?: Config): Settings {
   const layers: Layer[] = [configFile?.values ?? {}, ...given];
+  const variables = configFile?.layers ? [...configFile.layers, ...given] : layers;
   const values: Record<string, unknown> = {};
   for (const key of keysOf(OPTIONS)) {
     const { fallback, repeats } = optionFor(key);
@@ -82,5 +87,5 @@ export function resolveSettings(given: Layer[], configFile?: Config): Settings {
   }
   const hooks = [...(configFile?.hooks ?? []), ...given.flatMap((layer) => layer.hooks ?? [])];
   const engineArgs = given.flatMap((layer) => layer.engineArgs ?? []);
-  return { ...(values as Values), variables: layers, hooks, engineArgs, given, configFile };
+  return { ...(values as Values), variables, hooks, engineArgs, given, configFile };
 }

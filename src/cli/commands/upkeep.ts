@@ -77,6 +77,7 @@ function stackBoundByConfig(call: CommandCall): string | undefined {
     (key) => configFile?.values[key] !== undefined && flags[key] === undefined,
   );
   const dir = configFile && dirname(configFile.file);
+  if (call.project) return isUsed ? call.member?.name : undefined;
   return isUsed && dir && hasConfiguration(dir) ? stackNameOf({ ...call, dir }) : undefined;
 }
 

@@ -7,7 +7,7 @@ const notInConfig = { sources: ['env'] } as const;
 export const COMMAND_OPTIONS = {
   format: defaulted(oneOf('summary', 'markdown', 'text', 'json', 'gitlab'), 'summary', 'the view', notInConfig),
   maxLength: defaulted(count, '65536', 'keep Markdown under this many characters'),
-  all: toggle('list every resource in a summary, however many', flagOnly),
+  all: toggle("take all of a project's stacks; in a summary, list every resource", flagOnly),
   limit: optional(
     count,
     'list at most this many plans, or all with 0; a table has 50 by default, JSON all',

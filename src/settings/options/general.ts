@@ -42,6 +42,7 @@ export const STORE_OPTIONS = {
 
 export const STACK_OPTIONS = {
   stack: optional(text('name'), 'the name that plans are kept under; the default derives from repository and folder'),
+  environment: optional(text('name'), "one of the project's environments", { sources: ['env'] }),
   workspace: optional(text('name'), "the engine's workspace"),
   backendConfig: repeated(
     text('name=value|file'),

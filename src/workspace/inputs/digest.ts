@@ -38,7 +38,8 @@ export class FileHasher {
 export function digestInputs(inputs: Inputs, hasher = new FileHasher()): string {
   // Such a file's path is the machine's, and says nothing about the stack.
   const elsewhere = [...inputs.elsewhere].map(([path, { stats }]) => hasher.hash(path, stats));
-  return sha256([digestBelow(inputs, '/', inputs.dir, hasher), ...elsewhere].join('\n'));
+  const declared = inputs.declaration === undefined ? [] : [inputs.declaration];
+  return sha256([digestBelow(inputs, '/', inputs.dir, hasher), ...elsewhere, ...declared].join('\n'));
 }
 
 /** The digest of the inputs at or below a path, with their names taken from `base`. */

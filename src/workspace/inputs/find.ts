@@ -66,6 +66,7 @@ class InputFinder {
       parents: new Set<string>(),
     };
     this.inputs = { ...reach, ...found, dir, modules, nested: [], named: [], unmatched: [], excludes };
+    this.inputs.declaration = sources.declaration;
   }
 
   find(): Inputs {

@@ -25,6 +25,8 @@ export interface InputSources {
   rules: Omit<RuleFacts, 'dir' | 'modules' | 'ignoreFrom' | 'ephemeral'>;
   engine?: EngineName;
   limits: Limits;
+  /** What a project file says of the stack. */
+  declaration?: string;
 }
 
 export interface InputFile {
@@ -56,6 +58,7 @@ export interface Inputs extends Reach {
   /** The declared globs that match nothing. */
   unmatched: string[];
   excludes: ExclusionTest;
+  declaration?: string;
 }
 
 export function isInTrees({ trees }: Reach, path: string): boolean {

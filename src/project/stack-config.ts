@@ -1,0 +1,172 @@
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import { readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import type { Hook } from '../hooks/hook.ts';
+import { configFileIn } from '../settings/config.ts';
+import type { TypedSection } from '../settings/config-parser.ts';
+import { parseSection, parseTyped } from '../settings/config-parser.ts';
+import { optionFor } from '../settings/options.ts';
+import type { Config, Layer } from '../settings/settings.ts';
+import type { Placeholders } from './placeholders.ts';
+import { fillIn, hasPlaceholder } from './placeholders.ts';
+import type { Project, ProjectStack } from './project.ts';
+import { projectFault } from './project.ts';
+
+type Typed = TypedSection['options'][number];
+
+/** For each guard, whether a value is at least as strict as another. A stack's own file can only set such a value. */
+const isOn = (value: number): boolean => Boolean(value);
+const isOff = (value: number, than: number): boolean => !value || Boolean(than);
+const isLower = (value: number, than: number): boolean => value <= than;
+const isSame = (value: unknown, than: unknown): boolean => String(value) === String(than);
+/** No plan can supply these. */
+const APPLIERS_OWN: readonly string[] = ['allowedSigners'];
+const GUARDS: Record<string, (value: number, than: number) => boolean> = {
+  denyDestroy: isOn,
+  requireApproval: isOn,
+  approvals: (value, than) => value >= than,
+  maxDeletes: isLower,
+  maxAge: isLower,
+  expectCommit: isSame,
+  allowedSigners: isSame,
+  encryptTo: isSame,
+  allowUnsafeClaim: isOff,
+  allowLocalState: isOff,
+  storeClearText: isOff,
+};
+
+/**
+ * A stack's config: the project's defaults, its environment's, its entry's and its own file's, merged. The text is that
+ * of a plain config file in the stack's folder, and travels with a plan as one.
+ */
+export function stackConfig(project: Project, stack: ProjectStack): Config {
+  const dir = realPath(stack.dir);
+  const ownFile = configFileIn(dir);
+  const own = ownFile && ownFile !== project.file ? [parseSection(readTextIfPresent(ownFile) ?? '', ownFile)] : [];
+  const values: Record<string, unknown> = { isolate: true };
+  const written: Record<string, unknown> = { isolate: true };
+  const hooks: Hook[] = [];
+  const layers = [...stack.sections, ...own].map((section): Layer => {
+    const filled = fillSection(withoutUnusedFiles(project, stack, section), project, stack);
+    const layer: Record<string, unknown> = {};
+    for (const option of filled.options) {
+      const { key } = option;
+      const value = parseTyped(option, filled.base);
+      if (own.includes(section) && key in values && GUARDS[key]?.(value as number, values[key] as number) === false)
+        continue;
+      const adds = optionFor(key).repeats === 'adding';
+      const merge = (before: unknown, more: unknown): unknown => (adds ? [before ?? [], more].flat() : more);
+      layer[key] = value;
+      values[key] = merge(values[key], value);
+      written[key] = merge(written[key], asWrittenIn(dir, option, value));
+    }
+    hooks.push(...filled.hooks);
+    return layer;
+  });
+  return {
+    file: own.length > 0 ? (ownFile as string) : join(dir, 'tfbaton.yaml'),
+    text: JSON.stringify({ ...written, stack: stack.name, hooks: writeHooks(hooks) }, undefined, 2),
+    values: { ...values, stack: stack.name },
+    hooks,
+    layers,
+    declaration: declarationOf(project, stack),
+  };
+}
+
+/** For a command that is about no stack in particular: the options that hold for all, or for all of an environment. */
+export function projectConfig(project: Project, environment: string | undefined): Config {
+  const sections = [project.defaults, project.environments.get(environment ?? '') ?? []].flat();
+  const others = new Set([...project.stacks.values()].flatMap((stack) => stack.sections));
+  for (const section of sections) others.delete(section);
+  const varying = new Set([...others].flatMap(({ options }) => options.map(({ key }) => key)));
+  const values: Record<string, unknown> = {};
+  for (const option of sections.flatMap(({ options }) => options)) {
+    const { key, typed, place } = option;
+    const texts = [typed].flat().map((text) => (environment ? text.replace(/(?<!\$)\{env\}/g, environment) : text));
+    if (key === 'store' && texts.some(hasPlaceholder) && (environment || project.environments.size === 0))
+      throw projectFault(place, 'the stacks of a set share one store, so only {env} can be used here.');
+    // A plan carries its own guards, and its stack's entry may have eased one.
+    if (texts.some(hasPlaceholder) || (key in GUARDS && !APPLIERS_OWN.includes(key) && varying.has(key))) continue;
+    const value = parseTyped({ ...option, typed: Array.isArray(typed) ? texts : texts.join('') }, project.root);
+    values[key] = optionFor(key).repeats === 'adding' ? [values[key] ?? [], value].flat() : value;
+  }
+  return { file: project.file, text: '', values, hooks: [] };
+}
+
+/** All that the project file says of a stack, in a form that is the same in every clone and however the file is laid out. */
+export function declarationOf(project: Project, stack: ProjectStack): string {
+  const sorted = (items: unknown[]): string[] => items.map((item) => JSON.stringify(item)).sort();
+  const sections = stack.sections
+    .map((section) => fillSection(section, project, stack))
+    .map(({ options, hooks }) => [
+      ...sorted(options.filter(({ key }) => key !== 'concurrency').map(({ key, typed }) => [key, typed])),
+      ...hooks.map(({ origin: _, ...hook }) => JSON.stringify(hook)),
+    ]);
+  const edges = stack.edges.map(({ upstream, after, takes }) => [
+    upstream,
+    after,
+    sorted(takes.map(({ variable, output }) => [variable, output])),
+  ]);
+  return JSON.stringify([
+    relative(project.root, stack.dir),
+    sections.filter(({ length }) => length > 0),
+    sorted(edges),
+  ]);
+}
+
+function fillSection({ options, hooks, base }: TypedSection, project: Project, stack: ProjectStack): TypedSection {
+  const fill = (text: string, from: string, place: string): string =>
+    hasPlaceholder(text) ? fillIn(text, placeholdersOf(project, stack, from), place) : text;
+  return {
+    base,
+    options: options.map(({ key, typed, place }) => ({
+      key,
+      place,
+      typed: Array.isArray(typed) ? typed.map((text) => fill(text, base, place)) : fill(typed, base, place),
+    })),
+    hooks: hooks.map((hook) => ({ ...hook, argv: hook.argv.map((word) => fill(word, stack.dir, hook.origin)) })),
+  };
+}
+
+function placeholdersOf({ root }: Project, { dir, environment, shortName }: ProjectStack, from: string): Placeholders {
+  return { dir: relative(from, dir) || '.', root: relative(from, root) || '.', env: environment, name: shortName };
+}
+
+/**
+ * A default such as `{dir}/{env}.tfvars` is skipped for a stack that has no such file in any environment. A file that
+ * only one environment lacks, or that no stack has, is more likely a mistake, and stays to be reported.
+ */
+function withoutUnusedFiles(project: Project, stack: ProjectStack, section: TypedSection): TypedSection {
+  if (section !== project.defaults && section !== project.environments.get(stack.environment ?? '')) return section;
+  const isUsed = (pattern: string, place: string): boolean => {
+    const exists = (other: ProjectStack | undefined): unknown =>
+      other &&
+      statIfPresent(resolve(project.root, fillIn(pattern, placeholdersOf(project, other, project.root), place)));
+    if (!/\{(dir|name)\}/.test(pattern) || exists(stack)) return true;
+    if ([...project.environments.keys()].some((name) => exists(project.stacks.get(`${name}/${stack.shortName}`))))
+      return true;
+    for (const other of project.stacks.values()) if (exists(other)) return false;
+    return true;
+  };
+  const options = section.options.map((option) =>
+    option.key === 'varFile'
+      ? { ...option, typed: [option.typed].flat().filter((file) => isUsed(file, option.place)) }
+      : option,
+  );
+  return { ...section, options };
+}
+
+/** An option as a config file in `dir` would say it. What parsing made absolute was a relative path. */
+function asWrittenIn(dir: string, { typed }: Typed, value: unknown): string | string[] {
+  const move = (text: string, parsed: unknown): string =>
+    typeof parsed === 'string' && isAbsolute(parsed) && !isAbsolute(text) ? `./${relative(dir, parsed)}` : text;
+  return Array.isArray(typed)
+    ? typed.map((text, index) => move(text, (value as unknown[])[index]))
+    : move(typed, value);
+}
+
+function writeHooks(hooks: Hook[]): Record<string, object[]> {
+  const byPhase: Record<string, object[]> = {};
+  for (const { phase, argv, timeout, allowFailure } of hooks)
+    byPhase[phase] = [...(byPhase[phase] ?? []), { run: argv, timeout: timeout && `${timeout}ms`, allowFailure }];
+  return byPhase;
+}
