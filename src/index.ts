@@ -39,6 +39,7 @@ import type {
 } from './operations/result-types.ts';
 import { detailsOf, resultOf } from './operations/results.ts';
 
+export type { Diagnostic, EngineCause, StateLock } from './base/engine-failure.ts';
 export type { ErrorCode } from './base/error-codes.ts';
 export { BatonError, type ErrorFields } from './base/errors.ts';
 export type { Status } from './base/status.ts';

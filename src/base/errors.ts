@@ -1,9 +1,16 @@
+import type { Diagnostic, EngineCause, StateLock } from './engine-failure.ts';
 import { ERROR_CODES, type ErrorCode, EXIT } from './error-codes.ts';
 
 /** Facts about a failure that a script can act on. `--json` prints them beside the code and the message. */
 export interface ErrorFields {
   /** The stored plan that the failure is about. */
   ref?: string;
+  /** Why the engine failed. JSON has it as `cause`, a name that on an Error means the underlying error. */
+  engineCause?: EngineCause;
+  diagnostics?: Diagnostic[];
+  lock?: StateLock;
+  /** The apply may have changed things without saving its state. */
+  stateUnsure?: boolean;
   files?: string[];
   holder?: { user: string; host: string; at: string };
   phase?: string;
@@ -38,8 +45,9 @@ export class BatonError extends Error {
   }
 
   /** What `--json` prints as `error`. */
-  toJSON(): ErrorFields & { code: ErrorCode; message: string } {
-    return { code: this.code, message: this.message, ...this.fields };
+  toJSON(): Omit<ErrorFields, 'engineCause'> & { code: ErrorCode; message: string; cause?: EngineCause } {
+    const { engineCause, ...fields } = this.fields;
+    return { code: this.code, message: this.message, ...(engineCause && { cause: engineCause }), ...fields };
   }
 }
 

@@ -10,3 +10,8 @@ export function defuseCommands(text: string): string {
 export function defuseWithEscapes(line: string): string {
   return line.replaceAll('##[', '##\\u005b').replace(/^(\s*):(?=:)/, '$1\\u003a');
 }
+
+/** Text as the message of a command of our own. */
+export function commandData(text: string): string {
+  return defuseCommands(text).replace(/[%\r\n]/g, encodeURIComponent);
+}

@@ -3,6 +3,7 @@ import { within } from '../base/async.ts';
 import { EXIT } from '../base/error-codes.ts';
 import { messageOf, rootCause, toBatonError } from '../base/errors.ts';
 import { defuseWithEscapes } from '../base/workflow-commands.ts';
+import { reportFailureToGitHub } from '../integrations/github.ts';
 import type { Call } from '../library/call.ts';
 import { callIn, callOnStack } from '../library/call.ts';
 import type { Run } from '../runtime/run.ts';
@@ -24,12 +25,14 @@ const STALL_MS = 10_000;
 export async function main(run: Run, terminal: Terminal, argv: string[]): Promise<number> {
   let settings = guessOutputSettings(run, argv);
   let reply: Reply;
+  let runsEngine = false;
   let terminationMessage: string | undefined;
   try {
     terminal.configure(settings);
     const parsed = parseCommandLine(argv, COMMANDS);
     if (typeof parsed === 'string') return await printReply(run, terminal, { text: parsed }, false);
     const { command, args, engineArgs, flags } = parsed;
+    runsEngine = command.takesEngineArgs === true;
     const [fromEnv = {}, fromFlags] = readGiven(run, optionKeys(command), flags);
     settings = resolveSettings([fromEnv, { ...fromFlags, engineArgs }]);
     terminal.configure(settings);
@@ -42,9 +45,10 @@ export async function main(run: Run, terminal: Terminal, argv: string[]): Promis
     const error = toBatonError(cause);
     const { exitCode, code, message, fields } = error;
     if (code === 'internal-error') run.log.debug((rootCause(error) as Error | undefined)?.stack ?? '');
-    run.log.error({ code, exitCode, ref: fields.ref }, message);
+    run.log.error({ code, exitCode, ref: fields.ref, cause: fields.engineCause }, message);
+    if (runsEngine) reportFailureToGitHub(run, error);
     reply = { json: { error }, exitCode };
-    terminationMessage = `${code}: ${message}`;
+    terminationMessage = `${code}: ${fields.engineCause ? `${fields.engineCause}: ` : ''}${message}`;
   }
   if (settings.terminationLog && terminationMessage)
     writeTerminationMessage(run, settings.terminationLog, terminationMessage);

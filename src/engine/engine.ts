@@ -8,6 +8,9 @@ import type { Ending, ProcessOptions, Stopping } from '../runtime/run-process.ts
 import { describeExit, runProcess } from '../runtime/run-process.ts';
 import type { Folders } from './arguments.ts';
 import type { Choice } from './choose.ts';
+import type { EngineFailure } from './failure.ts';
+import { adviceFor, explainFailure, listDiagnostics } from './failure.ts';
+import { secretValues } from './secret-values.ts';
 import type { EngineVersion } from './versions.ts';
 import { describeEngine, parseVersion, supports } from './versions.ts';
 
@@ -19,6 +22,10 @@ const STOPPING: Stopping = { signals: ['SIGINT', 'SIGINT', 'SIGKILL'], group: fa
 
 /** An engine in a stack's folder. */
 export class Engine {
+  /** The stack's folder as its author knows it, where `dir` is a copy: absolute, or relative to the repository. */
+  sourceDir: string | undefined;
+  private readonly argumentsOf = new WeakMap<Ending, string[]>();
+
   constructor(
     readonly run: Run,
     readonly choice: Choice,
@@ -73,22 +80,43 @@ export class Engine {
     operands: string[] = [],
     env?: Environment,
   ): Promise<string> {
-    return this.capture([command, '-json', ...(await this.flagsForReads(variables)), ...operands], env);
+    return this.capture([command, '-json', ...(await this.flagsForReads(variables, command)), ...operands], env);
   }
 
   /** The variable flags for a command that only reads, if this engine takes any there. */
-  async flagsForReads(variables: string[]): Promise<string[]> {
-    return supports(await this.version(), 'variablesOnReads') ? variables : [];
+  async flagsForReads(variables: string[], command?: string): Promise<string[]> {
+    const behaviour = command === 'output' ? 'variablesOnOutput' : 'variablesOnReads';
+    return supports(await this.version(), behaviour) ? variables : [];
   }
 
   requireSuccess(command: string, ending: Ending, good: readonly number[] = [0]): void {
     this.run.stop.throwIfAborted();
     this.run.scratch.requireRoom();
     if (ending.code !== null && good.includes(ending.code)) return;
+    const failure = this.reportFailure(command, ending);
     throw new BatonError(
       'engine-failed',
-      `The engine's ${command} ${describeExit(ending)}. Its output above says why.`,
+      `The engine's ${command} ${describeExit(ending)}. ${adviceFor(failure)}${listDiagnostics(failure)}`,
+      failure,
     );
+  }
+
+  /** Works out why a command failed, and tells listeners. */
+  reportFailure(command: string, ending: Ending): EngineFailure {
+    const failure = this.explain(ending);
+    const sourceDir = this.sourceDir ?? this.dir;
+    this.run.emit({ type: 'engine-failed', ...failure, command, advice: adviceFor(failure), sourceDir });
+    return failure;
+  }
+
+  /** It never throws, since an apply's result is yet to be recorded. */
+  explain(ending: Ending): EngineFailure {
+    try {
+      return explainFailure(ending, secretValues(this.argumentsOf.get(ending) ?? [], this.env, this.dir));
+    } catch (error) {
+      this.run.log.debug(`The engine's errors could not be read: ${messageOf(error)}`);
+      return { engineCause: 'unknown', diagnostics: [] };
+    }
   }
 
   private async identify(answer: EngineVersion | undefined): Promise<EngineVersion> {
@@ -112,7 +140,9 @@ export class Engine {
     this.run.log.debug(`Starting ${path} ${withoutValues(args).join(' ')}`);
     const env = { TF_IN_AUTOMATION: '1', ...options.env };
     try {
-      return await runProcess(this.run, path, args, { ...options, env, cwd: this.dir, stopping: STOPPING });
+      const ending = await runProcess(this.run, path, args, { ...options, env, cwd: this.dir, stopping: STOPPING });
+      this.argumentsOf.set(ending, args);
+      return ending;
     } catch (cause) {
       if (!isSystemError(cause) || !cause.syscall?.startsWith('spawn')) throw cause;
       throw new BatonError('engine-unusable', `Cannot start the engine ${path}: ${messageOf(cause)}.`, { cause });

@@ -1,11 +1,14 @@
 import type { Bytes } from '../base/files.ts';
 import type { Branch } from '../base/json-reader.ts';
 import { each, fields, JsonSyntaxError } from '../base/json-reader.ts';
-import type { ChangeSource, Digests } from '../review/diff.ts';
-import { differingKeys } from '../review/diff.ts';
-import { type Change, CREATE_AND_FORGET, type Summary } from '../review/summary.ts';
+import type { Caveats } from '../review/caveats.ts';
+import { caveatsOf } from '../review/caveats.ts';
+import type { ChangeSource, PlannedChange } from '../review/diff.ts';
+import type { Digests } from '../review/fingerprint.ts';
+import { differingKeys, Fingerprints } from '../review/fingerprint.ts';
+import { type Change, CREATE_AND_FORGET, INVOKE, type Summary } from '../review/summary.ts';
+import { judgePlan } from './plan-verdict.ts';
 import type { ResourceChange } from './plan-walk.ts';
-import { PRESENCE, walkPlan } from './plan-walk.ts';
 
 interface DigestedValues {
   before?: Digests;
@@ -15,6 +18,9 @@ interface DigestedValues {
 
 export interface PlanFacts {
   summary: Summary;
+  /** The engine's own verdict. It can be true of an empty summary, as when a refresh changes only the state. */
+  hasChanges: boolean;
+  caveats: Caveats | undefined;
   engineVersion: string;
   errored: boolean;
   /** What planned values say of local files that the apply will read. They may be no paths at all. */
@@ -28,6 +34,11 @@ const WRITES_FILENAME = /^local_(sensitive_)?file$/;
 
 const DIGESTS: Branch = { member: (key) => (FILE_ATTRIBUTES.includes(key) ? 'short' : 'digest') };
 const ATTRIBUTE_DIGESTS = { before: DIGESTS, after: DIGESTS, after_unknown: each('digest') };
+const INVOCATION_DIGESTS = {
+  config_values: each('digest'),
+  config_unknown: each('digest'),
+  lifecycle_action_trigger: 'digest',
+} as const;
 const FILES_ONLY = { after: fields(Object.fromEntries(FILE_ATTRIBUTES.map((key) => [key, 'short']))) };
 
 export function isKubernetesType(type: string | undefined): boolean {
@@ -38,7 +49,9 @@ export function isKubernetesType(type: string | undefined): boolean {
 export async function readPlanFacts(source: Bytes, { findsFiles = false } = {}): Promise<PlanFacts> {
   const summary: Summary = { resources: [], drift: [], outputs: [], hasOutputs: false, hasKubernetes: false };
   const files = new Set<string>();
-  const top = await walkPlan<DigestedValues, Record<string, unknown> | null>(source, {
+  const failedChecks: string[] = [];
+  let deferred = 0;
+  const { hasChanges, hasOutputs, engineVersion, errored, incomplete } = await judgePlan<DigestedValues>(source, {
     values(actions) {
       if (!actions || actions.includes('update')) return ATTRIBUTE_DIGESTS;
       return findsFiles && actions.includes('create') ? FILES_ONLY : undefined;
@@ -53,51 +66,58 @@ export async function readPlanFacts(source: Bytes, { findsFiles = false } = {}):
       const change = describeChange(found);
       if (change.action !== 'no-op') summary.drift.push(change);
     },
-    invocation: (found) => summary.resources.push({ address: String(found?.address), action: 'invoke' }),
+    invocation: (found) => summary.resources.push({ address: String(found?.address), action: INVOKE }),
+    deferred: () => deferred++,
+    failedCheck: (address) => failedChecks.push(address),
     output(name, actions) {
-      summary.hasOutputs = true;
       const action = actionOf(actions);
       if (action !== 'no-op') summary.outputs.push({ name, action });
     },
-    others: {
-      format_version: 'keep',
-      terraform_version: 'keep',
-      errored: 'keep',
-      planned_values: PRESENCE,
-      configuration: fields({ root_module: fields({ outputs: each(PRESENCE, () => (summary.hasOutputs = true)) }) }),
-    },
   });
-  if (typeof top?.format_version !== 'string' || !(top.planned_values || top.resource_changes || top.output_changes)) {
-    throw new JsonSyntaxError('it is JSON, but not that of a plan');
-  }
-  if (!/^[01]\./.test(top.format_version)) throw new JsonSyntaxError('its format_version is newer than 1.x');
-  return {
-    summary,
-    engineVersion: String(top.terraform_version ?? 'unknown'),
-    errored: top.errored === true,
-    files: [...files],
-  };
+  const caveats = caveatsOf(failedChecks, deferred, incomplete);
+  return { summary: { ...summary, hasOutputs }, hasChanges, caveats, engineVersion, errored, files: [...files] };
 }
 
 /** The plan's changes as `diff` compares them. */
 export function plannedChanges(source: Bytes): ChangeSource {
   return async (visit) => {
-    await walkPlan<DigestedValues, unknown>(source, {
+    const fingerprints = new Fingerprints();
+    const planned = (found: ResourceChange<DigestedValues>, change: Change, action: string): PlannedChange => {
+      const { before, after, after_unknown: unknown, actions } = found.change;
+      const rest = [actions, change.movedFrom, change.imported];
+      return {
+        address: change.address,
+        deposed: change.deposed,
+        action,
+        ...fingerprints.of([before, after, unknown], rest),
+      };
+    };
+    const drifted: PlannedChange[] = [];
+    const { onlyRefreshes } = await judgePlan<DigestedValues>(source, {
       values: (actions) => (actions?.[0] === 'no-op' ? undefined : ATTRIBUTE_DIGESTS),
       change(found) {
-        const change = describeChange(found);
-        if (!isEffective(change)) return;
-        const { before, after, after_unknown: unknown, actions } = found.change;
+        const change = identifyChange(found);
         const action = change.action === 'no-op' ? (change.imported ? 'import' : 'move') : change.action;
-        const fingerprint = JSON.stringify([before, after, unknown, actions, change.movedFrom, change.imported]);
-        visit({ address: change.address, deposed: change.deposed, action, fingerprint });
+        if (isEffective(change)) visit(planned(found, change, action));
       },
+      drift: (found) => drifted.push(planned(found, identifyChange(found), 'refresh')),
+      invocationValues: INVOCATION_DIGESTS,
+      invocation({ address, config_values: values, config_unknown: unknown, lifecycle_action_trigger: trigger }) {
+        const sides = [null, values, unknown] as Digests[];
+        visit({ address, trigger: trigger as string | undefined, action: INVOKE, ...fingerprints.of(sides) });
+      },
+      deferred: (address) => visit({ address, action: 'defer', ...fingerprints.of([]) }),
       digestsOutputs: true,
       output(name, actions, digests) {
-        const fingerprint = JSON.stringify([null, { value: JSON.stringify(digests) }]);
-        if (actions[0] !== 'no-op') visit({ address: `output.${name}`, action: actions.join('+'), fingerprint });
+        if (actions[0] === 'no-op') return;
+        visit({
+          address: `output.${name}`,
+          action: actions.join('+'),
+          ...fingerprints.of([{ value: JSON.stringify(digests) }]),
+        });
       },
     });
+    if (onlyRefreshes) drifted.forEach(visit);
   };
 }
 
@@ -108,9 +128,16 @@ function filesOf({ type, change: { after } }: ResourceChange<DigestedValues>): s
 }
 
 function describeChange(found: ResourceChange<DigestedValues>): Change {
+  const change = identifyChange(found);
+  const { before, after, after_unknown: unknown } = found.change;
+  if (change.action === 'update') change.attributes = changedAttributes(before, after, unknown);
+  return change;
+}
+
+function identifyChange(found: ResourceChange<DigestedValues>): Change {
   if (typeof found?.address !== 'string') throw new JsonSyntaxError('it has a resource change with no address');
   const action = actionOf(found.change?.actions);
-  const { replace_paths: paths, importing, before, after, after_unknown: unknown } = found.change;
+  const { replace_paths: paths, importing } = found.change;
   const moved = found.previous_address && found.previous_address !== found.address;
   return {
     address: found.address,
@@ -120,7 +147,7 @@ function describeChange(found: ResourceChange<DigestedValues>): Change {
     reason: found.action_reason || undefined,
     // Only the first step is an attribute's name for certain. Later ones can be the keys of a secret map.
     forcedBy: paths?.length ? [...new Set(paths.map((path) => String(path[0])))] : undefined,
-    attributes: action === 'update' ? changedAttributes(before, after, unknown) : undefined,
+    attributes: undefined,
     movedFrom: moved ? found.previous_address : undefined,
     imported: importing ? true : undefined,
   };

@@ -20,7 +20,13 @@ export interface PlanVisitor<Values> {
   values(actions: string[] | undefined): Record<string, Selector> | undefined;
   change(found: ResourceChange<Values>): void;
   drift?(found: ResourceChange<Values>): void;
-  invocation?(found: { address: string }): void;
+  /** One call of a Terraform action. It has the members that `invocationValues` selects. */
+  invocation?(found: { address: string } & Record<string, unknown>): void;
+  invocationValues?: Record<string, Selector>;
+  /** A change that the engine has put off to a later plan. */
+  deferred?(address: string): void;
+  /** A check, condition or validation that does not hold. Its message can hold values, and is not read. */
+  failedCheck?(address: string): void;
   /** `digests` stands for the output's new value, and is filled only if `digestsOutputs` is set. */
   output?(name: string, actions: string[], digests: object): void;
   digestsOutputs?: boolean;
@@ -33,9 +39,23 @@ export const PRESENCE = fields({});
 
 const IDENTITY = ['address', 'module_address', 'previous_address', 'deposed', 'type', 'mode', 'action_reason'];
 
+const DEFERRED = fields({
+  resource_change: fields({ address: 'keep' }),
+  action_invocation: fields({ address: 'keep' }),
+});
+const CHECK = fields({ status: 'keep', address: fields({ to_display: 'keep' }) });
+
 /** Reads the output of `show -json` in one pass, at any size. Every reader of a plan's changes goes through this. */
 export function walkPlan<Values, Others>(source: Bytes, visitor: PlanVisitor<Values>): Promise<Others> {
-  const { change, drift, invocation, output } = visitor;
+  const { change, drift, invocation, output, deferred, failedCheck } = visitor;
+  // OpenTofu lists each ephemeral resource with the action "open". It is in no state, and changes nothing.
+  const lasting = (visit: typeof change) => (found: ResourceChange<Values>) =>
+    found?.mode === 'ephemeral' || visit(found);
+  const visitDeferred = (found: Record<string, { address?: string }>): void =>
+    deferred?.(String((found?.resource_change ?? found?.action_invocation)?.address));
+  const visitCheck = (found: { status?: string; address?: { to_display?: string } }): void => {
+    if (found?.status === 'fail' || found?.status === 'error') failedCheck?.(String(found.address?.to_display));
+  };
   const changeMembers: Branch = {
     member(key, { actions }) {
       if (key === 'actions' || key === 'replace_paths') return 'keep';
@@ -57,9 +77,16 @@ export function walkPlan<Values, Others>(source: Bytes, visitor: PlanVisitor<Val
     source,
     fields({
       ...visitor.others,
-      resource_changes: each(resource, change),
-      ...(drift && { resource_drift: each(resource, drift) }),
-      ...(invocation && { action_invocations: each(fields({ address: 'keep' }), invocation) }),
+      resource_changes: each(resource, lasting(change)),
+      ...(drift && { resource_drift: each(resource, lasting(drift)) }),
+      ...(invocation && {
+        action_invocations: each(fields({ ...visitor.invocationValues, address: 'keep' }), invocation),
+      }),
+      ...(deferred && {
+        deferred_changes: each(DEFERRED, visitDeferred),
+        deferred_action_invocations: each(DEFERRED, visitDeferred),
+      }),
+      ...(failedCheck && { checks: each(CHECK, visitCheck) }),
       ...(output && { output_changes: each(outputMembers, visitOutput) }),
     }),
   );

@@ -1,10 +1,17 @@
 import { appendFileSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { Diagnostic } from '../base/engine-failure.ts';
+import type { BatonError } from '../base/errors.ts';
 import { messageOf } from '../base/errors.ts';
+import { isWithin } from '../base/files.ts';
+import { printable } from '../base/text.ts';
 import type { Environment } from '../base/variables.ts';
+import { commandData } from '../base/workflow-commands.ts';
+import { describeDiagnostic } from '../engine/diagnostics.ts';
 import { markdownView } from '../review/markdown-view.ts';
 import type { Heading } from '../review/sections.ts';
 import type { Summary } from '../review/summary.ts';
-import type { RunEvent } from '../runtime/events.ts';
+import type { EventTypes, RunEvent } from '../runtime/events.ts';
 import type { Run } from '../runtime/run.ts';
 
 /** GitHub drops a step's summary that is over 1 MiB, and other commands of the step may add to it. */
@@ -27,7 +34,35 @@ export function reportToGitHub(run: Run, event: RunEvent): void {
   } else if (event.type === 'drift-checked') {
     setOutputs(run, { 'has-changes': event.hasChanges, ...event.changes });
     addSummary(run, event.heading, event.summary);
+  } else if (event.type === 'engine-failed') {
+    const lines = [event.advice, ...event.diagnostics.map(describeDiagnostic)];
+    setOutputs(run, { cause: event.engineCause });
+    addFailure(run, `The engine's ${event.command} failed: ${event.engineCause}`, [event.stack ?? [], lines].flat());
   }
+}
+
+/** Puts a failure in the job's summary. One that the engine explained is there already. */
+export function reportFailureToGitHub(run: Run, { code, message, fields }: BatonError): void {
+  if (onGitHubActions(run.env) && !fields.diagnostics) addFailure(run, `Failed: ${code}`, message.split('\n'));
+}
+
+/** The workflow commands that mark each of the engine's errors at its line. */
+export function annotationsOf({ diagnostics, sourceDir }: EventTypes['engine-failed'], env: Environment): string {
+  const checkout = env.GITHUB_WORKSPACE ?? '/';
+  const annotation = (diagnostic: Diagnostic): string => {
+    const { file, line, summary, address } = diagnostic;
+    const path = file && resolve(checkout, sourceDir, file);
+    if (!path || !isWithin(checkout, path)) return `::error::${commandData(describeDiagnostic(diagnostic))}\n`;
+    const name = commandData(relative(checkout, path)).replace(/[:,]/g, encodeURIComponent);
+    return `::error file=${name},line=${line}::${commandData(address ? `${summary} (${address})` : summary)}\n`;
+  };
+  return diagnostics.map(annotation).join('');
+}
+
+/** In an indented block, no text is markup. */
+function addFailure(run: Run, title: string, lines: string[]): void {
+  const block = lines.map((line) => `    ${printable(line)}`).join('\n');
+  append(run, 'GITHUB_STEP_SUMMARY', () => `### ${title}\n\n${block.slice(0, LONGEST_SUMMARY / 8)}\n\n`);
 }
 
 /** No value is text from a plan, and none can hold a line break that would start another output. */

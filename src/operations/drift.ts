@@ -1,7 +1,7 @@
 import { checkExtraArguments } from '../engine/arguments.ts';
 import type { Heading } from '../review/sections.ts';
 import type { Summary } from '../review/summary.ts';
-import { countChanges, hasChanges } from '../review/summary.ts';
+import { countChanges } from '../review/summary.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Values } from '../settings/options.ts';
 import type { InitOptions } from './init.ts';
@@ -32,8 +32,8 @@ export async function drift(run: Run, original: Stack, given: DriftOptions): Pro
   await stack.hooks.runPhase('pre-plan');
   const made = await runPlan(engine, { ...options, destroy: false, refreshOnly: false, replace: [], skipEmpty: false });
   const json = await made.json();
-  const { summary } = await factsOfJson(json);
-  const differs = made.hasChanges || hasChanges(summary);
+  const { summary, hasChanges, caveats } = await factsOfJson(json);
+  const differs = made.hasChanges || hasChanges;
   stack.hooks.setFacts({ PLAN_JSON: json, HAS_CHANGES: String(differs) });
 
   const changes = countChanges(summary);
@@ -47,6 +47,7 @@ export async function drift(run: Run, original: Stack, given: DriftOptions): Pro
     stack: stack.name,
     hasChanges: differs,
     changes,
+    caveats,
     drift: summary.drift,
     resources: summary.resources,
   };

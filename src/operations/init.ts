@@ -49,12 +49,14 @@ export function backendSettings(engine: Engine, { backendConfig }: Pick<Values, 
 }
 
 export function engineFor(run: Run, { dir, checkoutDir, hooks }: Stack, options: Pick<Values, 'engine'>): Engine {
-  return new Engine(
+  const engine = new Engine(
     run,
     chooseEngine(options.engine, { cwd: run.cwd, dir: checkoutDir ?? dir }, hooks.env),
     dir,
     hooks.env,
   );
+  engine.sourceDir = checkoutDir;
+  return engine;
 }
 
 function engineForPlanning(run: Run, stack: Stack, options: InitOptions): Engine {

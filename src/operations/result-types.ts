@@ -1,6 +1,8 @@
 // What `--json` prints and the library returns. Fields may be added, but never changed. These types ship with the
 // package, so this file may import only types that need no other package.
+
 import type { Status } from '../base/status.ts';
+import type { Caveats } from '../review/caveats.ts';
 import type { Counts, Summary } from '../review/summary.ts';
 
 export interface PlanResult {
@@ -74,6 +76,7 @@ export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'd
     durationMs?: number;
     exitCode?: number;
     stateUnsure?: boolean;
+    cause?: string;
   };
 }
 
@@ -85,6 +88,7 @@ export interface DecisionResult extends PlanListing {
 }
 
 export interface DriftResult extends Pick<Summary, 'resources' | 'drift'> {
+  caveats?: Caveats;
   stack: string;
   hasChanges: boolean;
   changes: Counts;

@@ -118,6 +118,10 @@ async function checkRetry(plan: StoredPlan, status: 'failed' | 'interrupted', re
   }
   if (hasRecord(plan.entry, { kind: 'pruned' })) throw prunedError(ref);
   if (retry) return;
+  if (result?.cause === 'stale-plan') {
+    const message = `${ref} is stale: the state has changed since it was made. Plan again.`;
+    throw new BatonError('plan-failed', message, { engineCause: 'stale-plan' });
+  }
   throw new BatonError(
     `plan-${status}`,
     `The last apply of ${ref} ended as "${status}" (${describeNote(result)}). Plan again, or try once more with --retry.`,

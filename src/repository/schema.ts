@@ -139,6 +139,10 @@ export const manifestSchema = z.object({
   project: z.optional(project),
   hasChanges: z.boolean(),
   changes: counts,
+  /** What the engine says that the plan leaves open. */
+  caveats: z.optional(
+    z.object({ failedChecks: names, moreFailedChecks: count, deferred: count, incomplete: z.boolean() }),
+  ),
   /** The engine encrypted the plan, so nothing that holds its values is stored in clear. */
   valuesWithheld: z.optional(z.boolean()),
   recipients: z.optional(names),
@@ -178,6 +182,8 @@ export const resultSchema = z.object({
   exitCode: z.optional(z.int()),
   /** The engine was killed or forced to stop, and may not have saved its state. */
   stateUnsure: z.optional(z.boolean()),
+  /** Why the engine failed. A later release may know more causes. */
+  cause: z.optional(z.string()),
 });
 
 export type Chunk = z.infer<typeof chunk>;

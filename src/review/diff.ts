@@ -1,3 +1,5 @@
+import type { Fingerprint } from './fingerprint.ts';
+import { differingAttributes } from './fingerprint.ts';
 import { type Phrase, quotedList, type Row, type Section } from './sections.ts';
 import { labelOf } from './summary.ts';
 
@@ -21,12 +23,12 @@ export interface PlanDiff {
 }
 
 /** One change of a plan, reduced to what tells it from another. */
-export interface PlannedChange {
+export interface PlannedChange extends Fingerprint {
   address: string;
   deposed?: string;
   action: string;
-  /** Where it moves from, and the digests of its attributes, as one string because that takes far less memory. */
-  fingerprint: string;
+  /** Tells apart the calls of one action. */
+  trigger?: string;
 }
 
 /** Hands over a plan's changes one at a time. */
@@ -35,15 +37,22 @@ export type ChangeSource = (visit: (planned: PlannedChange) => void) => Promise<
 /** Compares two plans. It holds digests of the first plan's changes, and no values. */
 export async function diffPlans(first: ChangeSource, second: ChangeSource): Promise<PlanDiff> {
   const earlier = new Map<string, PlannedChange>();
-  await first((planned) => earlier.set(labelOf(planned), planned));
+  await first((planned) => earlier.set(keyOf(planned), planned));
   const diff: PlanDiff = { identical: false, added: [], removed: [], changed: [], unchanged: 0 };
   await second((planned) => {
     const { address, deposed, action, fingerprint } = planned;
-    const old = earlier.get(labelOf(planned));
-    earlier.delete(labelOf(planned));
+    const old = earlier.get(keyOf(planned));
+    earlier.delete(keyOf(planned));
     if (!old) diff.added.push({ address, deposed, to: action });
     else if (old.action === action && old.fingerprint === fingerprint) diff.unchanged++;
-    else diff.changed.push({ address, deposed, from: old.action, to: action, attributes: differences(old, planned) });
+    else
+      diff.changed.push({
+        address,
+        deposed,
+        from: old.action,
+        to: action,
+        attributes: differingAttributes(old, planned),
+      });
   });
   for (const { address, deposed, action } of earlier.values()) diff.removed.push({ address, deposed, from: action });
   diff.identical = diff.added.length + diff.removed.length + diff.changed.length === 0;
@@ -63,16 +72,6 @@ export function diffSections({ added, changed, removed }: PlanDiff): Section[] {
     .map(([title, rows]) => ({ title, critical: true, rows: rows.map(row) }));
 }
 
-function differences(first: PlannedChange, second: PlannedChange): string[] {
-  const [a, b] = [first, second].map(({ fingerprint }) => JSON.parse(fingerprint));
-  return [...new Set([0, 1, 2].flatMap((side) => differingKeys(a[side], b[side])))].sort();
-}
-
-/** The digest of each top-level attribute. */
-export type Digests = Record<string, string> | null;
-
-export function differingKeys(first: Digests = null, second: Digests = null): string[] {
-  // A scalar in place of an object has no attributes.
-  const [a, b] = [first, second].map((side) => (typeof side === 'object' && side) || {});
-  return Object.keys({ ...a, ...b }).filter((name) => (a?.[name] ?? 'null') !== (b?.[name] ?? 'null'));
+function keyOf(planned: PlannedChange): string {
+  return planned.trigger ? `${planned.address} ${planned.trigger}` : labelOf(planned);
 }

@@ -2,7 +2,7 @@ import { BatonError } from '../base/errors.ts';
 import { globMatcher } from '../base/glob.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { formatDuration, plural } from '../base/units.ts';
-import { type Change, isUnknownAction, labelOf, type Summary } from './summary.ts';
+import { type Change, INVOKE, isUnknownAction, labelOf, type Summary } from './summary.ts';
 
 export interface Guards {
   denyDestroy: boolean;
@@ -18,6 +18,8 @@ interface Facts {
   commit?: string;
 }
 
+/** Summaries that the first release stored list an ephemeral resource, with the action `open`. */
+const HARMLESS_ACTIONS = [INVOKE, 'open'];
 const FURTHEST_IN_FUTURE_MS = 15 * 60_000;
 
 /** Throws one refusal that names every breach. */
@@ -28,7 +30,7 @@ export function enforceGuards(guards: Guards, summary: Summary, facts: Facts, no
 
 /** An action that this release does not know may destroy, so guards treat it as one that does. */
 function mayDestroy({ action }: Change): boolean {
-  return action === 'delete' || action === 'replace' || isUnknownAction(action);
+  return action === 'delete' || action === 'replace' || (isUnknownAction(action) && !HARMLESS_ACTIONS.includes(action));
 }
 
 function* resourceBreaches({ denyDestroy, protect, maxDeletes }: Guards, { resources }: Summary): Generator<string> {

@@ -37,6 +37,8 @@ export interface Counts {
 }
 
 export const CREATE_AND_FORGET = 'create+forget';
+/** The call of a Terraform action. It is a change, counted under `other`, and removes nothing from the state. */
+export const INVOKE = 'invoke';
 const KNOWN_ACTIONS = ['create', 'update', 'replace', 'delete', 'forget', CREATE_AND_FORGET, 'no-op'];
 
 export function isUnknownAction(action: string): boolean {

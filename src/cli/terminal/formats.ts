@@ -1,6 +1,6 @@
 import type { Render } from '../../base/lines.ts';
 import { byLine } from '../../base/lines.ts';
-import { defuseCommands, defuseWithEscapes } from '../../base/workflow-commands.ts';
+import { commandData, defuseCommands, defuseWithEscapes } from '../../base/workflow-commands.ts';
 import type { Level, OutputSource } from '../../runtime/events.ts';
 import type { LogRecord } from '../../runtime/logger.ts';
 import { createLogger } from '../../runtime/logger.ts';
@@ -33,17 +33,16 @@ export function textFormat(colour: boolean): Format {
 
 export function githubFormat(colour: boolean): Format {
   const plain = textFormat(colour);
-  const data = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent);
   return {
     message(record, line) {
       const { level, message: text } = record;
       if (level === 'debug' || level === 'info') return defuseCommands(plain.message(record, line));
-      return `::${level === 'warn' ? 'warning' : 'error'} title=tfbaton::${data(defuseCommands(text))}\n`;
+      return `::${level === 'warn' ? 'warning' : 'error'} title=tfbaton::${commandData(text)}\n`;
     },
     child: (source) =>
       // Defusing a hook's request to mask a secret would print that secret.
       byLine((line) => `${source === 'hook' && /^::add-mask::[^\r]*$/.test(line) ? line : defuseCommands(line)}\n`),
-    section: (title) => (title ? `::group::${data(title)}\n` : '::endgroup::\n'),
+    section: (title) => (title ? `::group::${commandData(title)}\n` : '::endgroup::\n'),
   };
 }
 

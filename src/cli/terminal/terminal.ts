@@ -1,7 +1,7 @@
 import { closeSync, openSync } from 'node:fs';
 import type { Render } from '../../base/lines.ts';
 import { formatSize } from '../../base/units.ts';
-import { onGitHubActions } from '../../integrations/github.ts';
+import { annotationsOf, onGitHubActions } from '../../integrations/github.ts';
 import { FileFollower } from '../../runtime/child-output.ts';
 import type { EventTypes, Level, RunEvent } from '../../runtime/events.ts';
 import { parseLogLine } from '../../runtime/logger.ts';
@@ -36,6 +36,7 @@ export class Terminal {
   private format: Format = textFormat(false);
   private level: Level = 'info';
   private interactive = false;
+  private annotates = false;
   private progressShown = false;
   private transfers = { active: 0, bytes: 0, shownAt: 0 };
   colour = false;
@@ -44,6 +45,7 @@ export class Terminal {
 
   configure({ logFormat, logLevel, color }: TerminalOptions): void {
     this.level = logLevel;
+    this.annotates = logFormat === 'text' && onGitHubActions(process.env);
     this.colour = logFormat === 'text' && wantsColour(process.stderr, color);
     this.interactive = logFormat === 'text' && process.stderr.isTTY === true && process.env.TERM !== 'dumb';
     if (logFormat === 'json') this.format = jsonFormat();
@@ -59,6 +61,7 @@ export class Terminal {
     else if (event.type === 'output-started') this.follow(event.file, this.format.child(event.source, event.stack));
     else if (event.type === 'output-ended') this.endFollowing(event.file);
     else if (event.type === 'progress') this.showProgress(event);
+    else if (event.type === 'engine-failed' && this.annotates) this.print(annotationsOf(event, process.env));
     else if (event.type === 'applying') this.abandonStalledReader();
   }
 

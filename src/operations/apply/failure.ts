@@ -1,4 +1,6 @@
-import { BatonError } from '../../base/errors.ts';
+import { BatonError, withContext } from '../../base/errors.ts';
+import type { EngineFailure } from '../../engine/failure.ts';
+import { adviceFor, listDiagnostics } from '../../engine/failure.ts';
 import { recoveryAdvice } from '../../repository/claim.ts';
 import type { Run } from '../../runtime/run.ts';
 import { stopError } from '../../runtime/run.ts';
@@ -15,14 +17,24 @@ export async function failureOf(
 ): Promise<BatonError> {
   const { outcome, stateUnsure, lostStateAt } = recorded;
   if (lostStateAt) return stateLostError(claimed, lostStateAt);
-  const next = stateUnsure
-    ? 'It may not have saved its state. Check what was changed, then plan again.'
-    : 'Plan again, or use --retry if it changed nothing.';
-  if (outcome === 'interrupted') return stopError(run, `The apply of ${claimed.plan.ref} was interrupted. ${next}`);
+  const failure = recorded.failure as EngineFailure;
+  const next = nextStep(failure, stateUnsure);
+  if (outcome === 'interrupted') {
+    const stopped = stopError(run, `The apply of ${claimed.plan.ref} was interrupted.${next}`);
+    return withContext(stopped, { stateUnsure });
+  }
   return new BatonError(
     'engine-failed',
-    `The engine's apply ${describeExit(ending)}; its output above says why. ${next}`,
+    `The engine's apply ${describeExit(ending)}. ${adviceFor(failure)}${next}${listDiagnostics(failure)}`,
+    { ...failure, stateUnsure },
   );
+}
+
+function nextStep({ engineCause }: EngineFailure, stateUnsure: boolean): string {
+  if (stateUnsure) return ' It may not have saved its state. Check what was changed, then plan again.';
+  if (engineCause === 'stale-plan') return '';
+  if (engineCause === 'state-locked') return '\nNothing was changed, so the plan can then be applied with --retry.';
+  return ' Plan again, or use --retry if it changed nothing.';
 }
 
 async function stateLostError(

@@ -49,6 +49,7 @@ export async function matchingEngine(
   env.TF_DATA_DIR = place.dataDir;
   const choice = chooseFor(plan, named, { cwd: run.cwd, dir: place.dir }, env);
   const engine = new Engine(run, choice, place.dir, env);
+  engine.sourceDir = plan.manifest.origin?.dir;
   const refusal = mismatch(
     plan,
     await engine.version(probed?.path === choice.path ? probed.version : undefined),

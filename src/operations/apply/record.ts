@@ -1,6 +1,7 @@
 import { allFinished } from '../../base/async.ts';
 import { messageOf } from '../../base/errors.ts';
 import { readHead, readPieces } from '../../base/files.ts';
+import type { EngineFailure } from '../../engine/failure.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
 import { serialOf } from '../../engine/state-json.ts';
 import type { Outcome } from '../../repository/schema.ts';
@@ -31,6 +32,8 @@ export interface Execution {
 export interface Recorded {
   outcome: Outcome;
   stateUnsure: boolean;
+  /** Why the engine failed, unless it succeeded. */
+  failure: EngineFailure | undefined;
   /** Where the state is, if the backend refused it. */
   lostStateAt: LostStateLocation | 'store' | undefined;
   outputsFile: string | undefined;
@@ -49,7 +52,10 @@ export async function record(claimed: Claimed, { ending, startedAt, durationMs }
   // A private folder is kept only for the sake of a state that is nowhere else.
   if (rescued && plan.manifest.origin?.isolated) removeIfPossible(erroredState.file);
   const outcome = location ? 'state-lost' : outcomeOfEnding(ending);
-  const stateUnsure = outcome !== 'applied' && mayHaveLostState(run, ending);
+  const failure = outcome === 'applied' ? undefined : claimed.engine.reportFailure('apply', ending);
+  // A provider that dies cannot say what it has just made, so the state lacks that although the engine saved it.
+  const stateUnsure =
+    failure !== undefined && (failure.engineCause === 'provider-crashed' || mayHaveLostState(run, ending));
   // The log and the outputs hold values. Where the state is lost, though, the log may be its only copy.
   const keepsValues = !plan.manifest.valuesWithheld || options.encryptTo.length > 0;
   const [, , outputsFile] = await allFinished([
@@ -61,11 +67,12 @@ export async function record(claimed: Claimed, { ending, startedAt, durationMs }
       durationMs,
       exitCode: ending.code ?? undefined,
       stateUnsure,
+      cause: outcome === 'failed' ? failure?.engineCause : undefined,
     }),
     (keepsValues || location === 'log') && recorder.attach('apply-log', withoutColours(readPieces(ending.output))),
     outcome === 'applied' ? recordValues(claimed, recorder, keepsValues) : undefined,
   ]);
-  return { outcome, stateUnsure, lostStateAt: rescued ? 'store' : location, outputsFile, lost: recorder.lost };
+  return { outcome, stateUnsure, failure, lostStateAt: rescued ? 'store' : location, outputsFile, lost: recorder.lost };
 }
 
 function outcomeOfEnding({ code, stopRequests }: Ending): Outcome {

@@ -1,10 +1,11 @@
 import { EXIT } from '../../base/error-codes.ts';
 import { BatonError } from '../../base/errors.ts';
-import { readPieces, statIfPresent } from '../../base/files.ts';
+import { readPieces, statIfPresent, streamIncludes } from '../../base/files.ts';
 import { JsonSyntaxError } from '../../base/json-reader.ts';
 import type { Scope } from '../../engine/arguments.ts';
 import { planArguments } from '../../engine/arguments.ts';
 import type { Engine } from '../../engine/engine.ts';
+import { withoutColours } from '../../engine/plan-file.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
 import { variableArguments } from '../../engine/variables.ts';
 import type { Values } from '../../settings/options.ts';
@@ -55,6 +56,13 @@ export async function runPlan(engine: Engine, options: EnginePlanOptions): Promi
   }
 }
 
+/** Some wrappers around the engine turn its exit status 2 into 0. Where its text does not agree, the JSON decides. */
+export async function isEmpty(made: EnginePlan): Promise<boolean> {
+  if (made.hasChanges) return false;
+  if (await streamIncludes(withoutColours(readPieces(made.text)), '\nNo changes. ')) return true;
+  return !(await factsOfJson(await made.json())).hasChanges;
+}
+
 export async function factsOfJson(file: string): Promise<PlanFacts> {
   const facts = await readPlanFacts(readPieces(file), { findsFiles: true }).catch((error) => {
     if (!(error instanceof JsonSyntaxError)) throw error;
@@ -66,6 +74,8 @@ export async function factsOfJson(file: string): Promise<PlanFacts> {
     );
   });
   if (facts.errored)
-    throw new BatonError('engine-failed', 'The engine marked its plan as failed. Its output above says why.');
+    throw new BatonError('engine-failed', 'The engine marked its plan as failed. Its output above says why.', {
+      engineCause: 'unknown',
+    });
   return facts;
 }

@@ -15,7 +15,7 @@ import type { StoredPlan } from '../../repository/stored-plan.ts';
 import { encodeJson } from '../../repository/stored-plan.ts';
 import type { Guards } from '../../review/guards.ts';
 import type { Summary } from '../../review/summary.ts';
-import { countChanges, hasChanges, noChanges } from '../../review/summary.ts';
+import { countChanges, noChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
 import { uncommittedInputs } from '../../workspace/git-history.ts';
@@ -25,7 +25,7 @@ import type { Site, SiteOptions } from '../site.ts';
 import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from '../site.ts';
 import type { Stack } from '../stack.ts';
 import type { EnginePlanOptions } from './engine-plan.ts';
-import { factsOfJson, runPlan } from './engine-plan.ts';
+import { factsOfJson, isEmpty, runPlan } from './engine-plan.ts';
 import { describeHandOver } from './hand-over.ts';
 import { refuseStaleState } from './lost-state.ts';
 import { describeOrigin } from './origin.ts';
@@ -112,7 +112,7 @@ async function planAndUpload(
   const before = await snapshot.beforePlanning(version.name);
   const { origin, workspace, state } = describeOrigin(site, before.inputs, engine, version.name);
   const [made, tracked] = await allFinished([runPlan(engine, options), snapshot.findTracked()]);
-  if (options.skipEmpty && !made.hasChanges) return undefined;
+  if (options.skipEmpty && (await isEmpty(made))) return undefined;
 
   const secrecy = secrecyOf(made.file, options);
   const withheld = secrecy.valuesWithheld;
@@ -122,7 +122,7 @@ async function planAndUpload(
   const json = awaitedLater(made.json());
   const facts = awaitedLater(json.then(factsOfJson));
   const storing = awaitedLater(nextTurn().then(() => snapshot.store(draft, before, origin, tracked)));
-  const [{ summary }, handOver, providers] = await allFinished([
+  const [{ summary, hasChanges, caveats }, handOver, providers] = await allFinished([
     facts,
     allFinished([storing, facts]).then(async ([stored, { files }]) => {
       const described = describeHandOver(run, site, stored, files);
@@ -158,7 +158,8 @@ async function planAndUpload(
       mode: modeOf(options, engine.env),
       origin,
       inputs: before.digest,
-      hasChanges: made.hasChanges || hasChanges(summary),
+      hasChanges: made.hasChanges || hasChanges,
+      caveats,
       changes: countChanges(summary),
       ...secrecy,
       providers,

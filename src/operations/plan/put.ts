@@ -8,7 +8,7 @@ import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import { encodeJson } from '../../repository/stored-plan.ts';
 import type { Guards } from '../../review/guards.ts';
-import { countChanges, hasChanges } from '../../review/summary.ts';
+import { countChanges } from '../../review/summary.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Values } from '../../settings/options.ts';
 import type { Stack } from '../stack.ts';
@@ -43,7 +43,7 @@ export async function put(run: Run, repository: Repository, stack: Stack, option
   });
   warnOfLostState(run, draft.history, stack.dir);
   try {
-    const [{ summary, engineVersion }] = await allFinished([
+    const [{ summary, engineVersion, hasChanges, caveats }] = await allFinished([
       factsOf(jsonFile, options.planJson as string),
       secrecy.valuesWithheld || draft.add('json', readPieces(jsonFile)),
       draft.add('plan', readPieces(planFile)),
@@ -55,7 +55,8 @@ export async function put(run: Run, repository: Repository, stack: Stack, option
       workspace: options.workspace,
       commit: options.commit?.toLowerCase(),
       ...provenanceOf(run, stack.dir, options),
-      hasChanges: hasChanges(summary),
+      hasChanges,
+      caveats,
       changes: countChanges(summary),
       ...secrecy,
     });
