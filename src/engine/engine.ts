@@ -85,7 +85,7 @@ export class Engine {
 
   /** The variable flags for a command that only reads, if this engine takes any there. */
   async flagsForReads(variables: string[], command?: string): Promise<string[]> {
-    const behaviour = command === 'output' ? 'variablesOnOutput' : 'variablesOnReads';
+    const behaviour = command === 'show' || command === 'state pull' ? 'variablesOnShow' : 'variablesOnReads';
     return supports(await this.version(), behaviour) ? variables : [];
   }
 

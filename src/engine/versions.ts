@@ -8,10 +8,10 @@ export interface EngineVersion {
 
 /** The first release of each engine that has a behaviour. */
 const SINCE = {
-  /** `show`, `state` and `workspace` take -var, and need it for module sources, encryption and backend settings. */
-  variablesOnReads: { tofu: [1, 8], terraform: [1, 15] },
-  /** So does `output`. */
-  variablesOnOutput: { tofu: [1, 8] },
+  /** Every command that reads takes -var, and needs it for module sources, encryption and backend settings. */
+  variablesOnReads: { tofu: [1, 8] },
+  /** `show` and `state pull` do. Terraform needs it there for module sources, and rejects it at `output` and `workspace`. */
+  variablesOnShow: { tofu: [1, 8], terraform: [1, 15] },
   /** `apply` takes -var beside a saved plan. */
   variablesOnApply: { tofu: [1, 11], terraform: [1, 10] },
 } satisfies Record<string, Partial<Record<EngineName, [number, number]>>>;

@@ -1,4 +1,5 @@
 import { checkExtraArguments } from '../engine/arguments.ts';
+import { failedCheckFacts } from '../review/caveats.ts';
 import type { Heading } from '../review/sections.ts';
 import type { Summary } from '../review/summary.ts';
 import { countChanges } from '../review/summary.ts';
@@ -7,6 +8,7 @@ import type { Values } from '../settings/options.ts';
 import type { InitOptions } from './init.ts';
 import { checkStack, init } from './init.ts';
 import { factsOfJson, runPlan } from './plan/engine-plan.ts';
+import { modeOf } from './plan/provenance.ts';
 import type { DriftResult } from './result-types.ts';
 import type { SiteOptions } from './site.ts';
 import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from './site.ts';
@@ -39,7 +41,9 @@ export async function drift(run: Run, original: Stack, given: DriftOptions): Pro
   const changes = countChanges(summary);
   const heading = {
     title: stack.name,
-    facts: [`reality ${differs ? 'differs from' : 'matches'} the configuration`],
+    facts: [`reality ${differs ? 'differs from' : 'matches'} the configuration`, ...failedCheckFacts(caveats)],
+    mode: modeOf({ ...options, destroy: false, refreshOnly: false, replace: [] }, engine.env),
+    caveats,
     changes,
   };
   run.emit({ type: 'drift-checked', hasChanges: differs, changes, heading, summary });

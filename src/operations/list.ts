@@ -9,6 +9,7 @@ import { newestEntries } from '../repository/newest.ts';
 import type { RefQuery } from '../repository/refs.ts';
 import { refOf, resolveRef } from '../repository/refs.ts';
 import type { Repository } from '../repository/repository.ts';
+import { findStale } from '../repository/stale.ts';
 import { isForState } from '../repository/states.ts';
 import { holdsPlan } from '../repository/status.ts';
 import { StoredPlan } from '../repository/stored-plan.ts';
@@ -41,7 +42,10 @@ export async function listPlans(
     selects: (entry) => holdsPlan(entry) && isSelected(repository, entry, options.state),
   });
   const page = entries.slice(0, limit);
-  const plans = (await toArray(mapAhead(page, CALLS_UNDER_WAY, (entry) => rowOf(repository, entry)))).flat();
+  const opened: StoredPlan[] = [];
+  const plans = (await toArray(mapAhead(page, CALLS_UNDER_WAY, (entry) => rowOf(repository, entry, opened)))).flat();
+  const stale = await findStale(opened);
+  for (const row of plans) if (stale.has(row.ref)) row.stale = true;
   return { plans, hasMore: entries.length > limit };
 }
 
@@ -51,8 +55,9 @@ async function isSelected(repository: Repository, entry: Entry, state: StateSele
 }
 
 /** One damaged plan must not hide the others. One that was pruned since the listing gives no row. */
-async function rowOf(repository: Repository, entry: Entry): Promise<ListedPlan[]> {
+async function rowOf(repository: Repository, entry: Entry, opened: StoredPlan[]): Promise<ListedPlan[]> {
   const plan = await unlessDamaged(StoredPlan.open(repository, entry));
+  if (plan) opened.push(plan);
   if (plan) return [listingOf(plan)];
   if (!holdsPlan(await reloadEntry(repository, entry))) return [];
   return [

@@ -30,6 +30,9 @@ export interface PlanListing extends PlanResult {
   status: Status;
   createdAt: string;
   approved: boolean;
+  caveats?: Caveats;
+  /** In `list`: the state has changed since the plan was made, so the engine will refuse it. */
+  stale?: boolean;
   workspace?: string;
   /** The state that it is for: the backend's type, and a digest of the settings that locate the state. */
   state?: { backend: string; digest: string };

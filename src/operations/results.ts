@@ -4,6 +4,7 @@ import { describeEngine } from '../engine/versions.ts';
 import { hasRecord } from '../repository/entries.ts';
 import { lastRealTry } from '../repository/status.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
+import { failedCheckFacts } from '../review/caveats.ts';
 import type { Heading } from '../review/sections.ts';
 import { noChanges } from '../review/summary.ts';
 import type { PlanDetails, PlanListing, PlanResult } from './result-types.ts';
@@ -30,11 +31,13 @@ export function listingOf(plan: StoredPlan): PlanListing {
     labels,
     uncommitted,
     mode,
+    caveats: plan.manifest.caveats,
   };
 }
 
 export function headingOf(plan: StoredPlan): Heading {
   const { engine, workspace = 'default', state, commit, createdAt, changes, hasChanges } = plan.manifest;
+  const { mode, uncommitted, caveats } = plan.manifest;
   const facts = [
     plan.status,
     hasRecord(plan.entry, { kind: 'approved' }) && 'approved',
@@ -43,8 +46,17 @@ export function headingOf(plan: StoredPlan): Heading {
     workspace !== 'default' && `workspace ${workspace}`,
     commit && `commit ${commit.slice(0, 12)}`,
     `planned ${createdAt.replace(/T(\d\d:\d\d).*/, ' $1')} UTC`,
+    ...failedCheckFacts(caveats),
   ];
-  return { title: plan.ref, facts: facts.filter((fact): fact is string => Boolean(fact)), changes, hasChanges };
+  return {
+    title: plan.ref,
+    facts: facts.filter((fact): fact is string => Boolean(fact)),
+    changes,
+    hasChanges,
+    mode,
+    uncommitted,
+    caveats,
+  };
 }
 
 /** What is on record about a plan. */

@@ -1,3 +1,5 @@
+import { plural } from '../base/units.ts';
+
 /** What the engine says that a plan leaves open. */
 export interface Caveats {
   /** The first few checks that do not hold, and how many more there are. */
@@ -14,4 +16,31 @@ export function caveatsOf(failed: string[], deferred: number, incomplete: boolea
   if (failed.length === 0 && deferred === 0 && !incomplete) return undefined;
   const failedChecks = failed.slice(0, MOST_NAMED_CHECKS);
   return { failedChecks, moreFailedChecks: failed.length - failedChecks.length, deferred, incomplete };
+}
+
+/** All that sets a plan apart from an ordinary, whole one. */
+export interface Marks {
+  mode?: string[];
+  uncommitted?: boolean;
+  caveats?: Caveats;
+}
+
+const MODES: Record<string, string> = { destroy: 'destroy mode', 'refresh-only': 'refresh-only', targeted: 'targeted' };
+
+/** The marks in our own words alone, so that they are safe in any view. */
+export function describeMarks({ mode = [], uncommitted, caveats }: Marks): string[] {
+  const failed = caveats ? caveats.failedChecks.length + caveats.moreFailedChecks : 0;
+  const isExplained = mode.length > 0 || Boolean(caveats?.deferred);
+  return [
+    ...Object.entries(MODES).map(([name, words]) => mode.includes(name) && words),
+    caveats?.incomplete && !isExplained && 'incomplete',
+    caveats?.deferred && plural(caveats.deferred, 'deferred change'),
+    failed && plural(failed, 'failed check'),
+    uncommitted && 'uncommitted inputs',
+  ].filter((mark) => typeof mark === 'string');
+}
+
+/** A heading's facts that name the failed checks. */
+export function failedCheckFacts(caveats: Caveats | undefined): string[] {
+  return caveats?.failedChecks.map((address) => `${address} fails`) ?? [];
 }

@@ -1,3 +1,5 @@
+import type { Marks } from './caveats.ts';
+import { describeMarks } from './caveats.ts';
 import type { Counts } from './summary.ts';
 import { type Change, CREATE_AND_FORGET, isUnknownAction, labelOf, type Summary } from './summary.ts';
 
@@ -25,7 +27,7 @@ export interface Heading extends Totals {
   facts: string[];
 }
 
-export interface Totals {
+export interface Totals extends Marks {
   changes: Counts;
   /** A refresh can change the state while every count is zero. */
   hasChanges?: boolean;
@@ -56,10 +58,13 @@ const VERBS: [keyof Counts, string][] = [
   ['import', 'to import'],
 ];
 
-export function tally({ changes, hasChanges }: Totals): string {
+/** The headline of every view. It carries the marks, so that none can show a partial plan as a whole one. */
+export function tally({ changes, hasChanges, ...rest }: Totals): string {
   const parts = VERBS.filter(([key]) => changes[key]).map(([key, verb]) => `${changes[key]} ${verb}`);
   if (changes.outputs > 0) parts.push(`${changes.outputs} output${changes.outputs === 1 ? '' : 's'} to change`);
-  return parts.join(', ') || (hasChanges ? 'Only the state changes' : 'No changes');
+  const counted = parts.join(', ') || (hasChanges ? 'Only the state changes' : 'No changes');
+  const marks = describeMarks(rest);
+  return marks.length > 0 ? `${counted} (${marks.join('; ')})` : counted;
 }
 
 /** The sections of a summary, most important first, each sorted by module. */

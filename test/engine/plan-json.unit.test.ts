@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { readPlanFacts } from '../../src/engine/plan-json.ts';
+import { plannedChanges, readPlanFacts } from '../../src/engine/plan-json.ts';
+import { diffPlans } from '../../src/review/diff.ts';
 import { enforceGuards } from '../../src/review/guards.ts';
 import { countChanges, hasChanges } from '../../src/review/summary.ts';
 import { change, planJson } from '../support/plan-json.ts';
@@ -80,4 +81,22 @@ test('limits are inclusive', async () => {
   expect(guard({ maxDeletes: 1, maxAge: 1000, expectCommit: 'abcdef1' }, summary, planned + 1001)).toThrow(
     /--max-deletes.*a\.x.*a\.y.*--max-age.*--expect-commit/s,
   );
+});
+
+test('deferred changes are caveats, and diff sees them', async () => {
+  const deferred = planJson([], {
+    complete: false,
+    deferred_changes: [{ resource_change: change('a.x', ['create']) }],
+  });
+  expect(await readPlanFacts([Buffer.from(deferred)])).toMatchObject({ hasChanges: false, caveats: { deferred: 1 } });
+  const [empty, other] = [planJson([]), deferred].map((json) => plannedChanges([Buffer.from(json)]));
+  expect((await diffPlans(empty, other)).added).toEqual([{ address: 'a.x', to: 'defer' }]);
+});
+
+test('diff tells apart two plans that only refresh', async () => {
+  const refresh = (size) =>
+    plannedChanges([
+      Buffer.from(planJson([], { resource_drift: [change('a.x', ['update'], { change: { after: { size } } })] })),
+    ]);
+  expect((await diffPlans(refresh(1), refresh(2))).changed).toMatchObject([{ to: 'refresh', attributes: ['size'] }]);
 });

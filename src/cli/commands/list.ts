@@ -24,12 +24,12 @@ export const listCommand: Command = {
   },
 };
 
-function cells({ ref, status, approved, createdAt, changes, hasChanges }: ListedPlan): string[] {
+function cells({ ref, status, approved, createdAt, changes, stale, ...marks }: ListedPlan): string[] {
   const age = formatDuration(1000 * Math.max(1, Math.round((Date.now() - Date.parse(createdAt)) / 1000)));
   return [
     ref,
-    approved && status === 'ready' ? 'ready, approved' : status,
+    [status, approved && status === 'ready' && 'approved', stale && 'stale'].filter(Boolean).join(', '),
     age,
-    changes ? tally({ changes, hasChanges }) : '',
+    changes ? tally({ changes, ...marks }) : '',
   ];
 }

@@ -100,7 +100,7 @@ class Installer {
         'engine-failed',
         "The engine could not install the plan's providers; its output above says why. The plan can still be applied. " +
           'To apply with no registry or mirror, plan with --providers store.',
-        { cause: error },
+        { ...error.fields, cause: error },
       );
     });
   }

@@ -54,9 +54,10 @@ export async function applyVariables(
   for (const name of defaulted) delete env[`TF_VAR_${name}`];
   const flags = given.filter((flag) => !defaulted.some((name) => flag.startsWith(`-var=${name}=`)));
 
-  // OpenTofu evaluates backend and encryption settings anew, so it needs the planned variables even if none is supplied.
+  // An engine that evaluates module sources or backend settings anew needs the planned variables even if none is supplied.
+  const reevaluates = supports(version, 'variablesOnShow');
   const contested = allNames(suppliedVariables(dir, env, variableFlags(flags, env, 'apply')));
-  const pinned = stored.filter((name) => contested.has(name) || (version.name === 'tofu' && set.includes(name)));
+  const pinned = stored.filter((name) => contested.has(name) || (reevaluates && set.includes(name)));
   if (pinned.length === 0) return flags;
   const values = await plannedValues(shown ? readPieces(shown) : plan.read('json'));
   const file = engine.run.scratch.file('planned.tfvars.json');

@@ -58,7 +58,11 @@ async function lostSerialOf(plan: StoredPlan): Promise<number | undefined> {
 async function backendSerial(engine: Engine, options: VariableOptions): Promise<number | undefined> {
   return serialOf(
     readHead(
-      await engine.capture(['state', 'pull', ...(await engine.flagsForReads(planVariables(engine, options)))]),
+      await engine.capture([
+        'state',
+        'pull',
+        ...(await engine.flagsForReads(planVariables(engine, options), 'state pull')),
+      ]),
       4096,
     ),
   );
