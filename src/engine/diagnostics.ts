@@ -15,7 +15,7 @@ export function parseErrors(output: string): PrintedError[] {
   const text = stripVTControlCharacters(output).replace(/^(?:[╷╵]$|│ ?)/gm, '');
   const blocks = text.split(/(?<=^|\n\n)(?=\n?(?:Error|Warning): )/).map((block) => block.trimStart());
   return blocks.flatMap((block) => {
-    const [, summary, body = ''] = /^Error: (.*)\n?([^]*)$/.exec(block) ?? [];
+    const [, summary, body = ''] = /^Error: ([^\n]*)\n?(.*)$/s.exec(block) ?? [];
     if (summary === undefined) return [];
     const [, file, line] = /^ {2}on (.+?) line (\d+)(?:, in .*)?:$/m.exec(body) ?? [];
     const isInFile = file !== undefined && !file.startsWith('<');

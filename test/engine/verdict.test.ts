@@ -1,6 +1,7 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Sandbox } from '../support/sandbox.ts';
-import { ENGINES, suite, tools } from '../support/tools.ts';
+import { suite, tools } from '../support/tools.ts';
 
 /** Each feature is a piece of configuration that an edit switches on or off. */
 const FEATURES = {
@@ -11,28 +12,25 @@ const FEATURES = {
   read: 'check "d" {\n data "local_file" "f" { filename = "backend.tf" }\n assert {\n condition = data.local_file.f.content != ""\n error_message = "No."\n }\n}',
 };
 
-function seeded(seed) {
-  let state = seed;
-  return () => (state = (state * 48271) % 2147483647) / 2147483647;
-}
-
-suite("every command agrees with the engine's verdict", ENGINES, () => {
+suite("every command agrees with the engine's verdict", ['tofu', 'new-terraform'], () => {
   test.for([
     ['tofu', 11],
-    ['terraform', 4242],
+    ['new-terraform', 4242],
   ])('over a seeded sequence of edits: %s', { timeout: 600_000 }, async ([engine, seed]) => {
     const box = new Sandbox({ engine });
     const file = `resource "local_file" "f" {\n filename = "${box.path('made')}"\n content = "x"\n}`;
-    const bare = (...args) => box.exec(engine, args, { cwd: 'stack' });
+    const bare = (...args) => box.exec(tools[engine], args, { cwd: 'stack' });
     box.stack(`${file}\n${FEATURES.ephemeral}`);
     await box.ok(['run', 'stack', '--auto-approve']);
     const on = new Set(['ephemeral']);
-    const random = seeded(seed);
-    const edits = [...Object.keys(FEATURES), 'refresh'].map((name) => [random(), name]).sort();
+    const names = ['resource', 'output', 'ephemeral', 'check'];
+    const [shuffled] = fc.sample(fc.shuffledSubarray(names, { minLength: names.length }), { seed, numRuns: 1 });
+    // OpenTofu cannot refresh beside an ephemeral resource, and a check that reads is a change in every later plan.
+    const edits = ['nothing', ...shuffled, 'refresh', 'read'];
     const verdicts = new Set();
     for (const [, edit] of edits) {
       if (edit === 'refresh') box.remove('made');
-      else if (!on.delete(edit)) on.add(edit);
+      else if (edit !== 'nothing' && !on.delete(edit)) on.add(edit);
       box.stack([file, ...[...on].map((name) => FEATURES[name])].join('\n'));
       const mode = edit === 'refresh' ? ['-refresh-only'] : [];
       const { exitCode, stderr } = await bare('plan', '-detailed-exitcode', `-out=${box.path('p')}`, ...mode);
@@ -62,7 +60,7 @@ suite("every command agrees with the engine's verdict", ENGINES, () => {
   });
 
   test('an action is a change that diff sees and guards allow', async () => {
-    const box = new Sandbox({ engine: 'terraform' });
+    const box = new Sandbox({ engine: 'new-terraform' });
     box.stack(
       'variable "word" {}\naction "local_command" "say" {\n config {\n command = "echo"\n arguments = [var.word]\n }\n}',
     );
@@ -85,7 +83,7 @@ suite("every command agrees with the engine's verdict", ENGINES, () => {
   });
 
   test('Terraform gets the variables of a module source wherever it needs them', async () => {
-    const box = new Sandbox({ engine: 'terraform' }).stack(
+    const box = new Sandbox({ engine: 'new-terraform' }).stack(
       'variable "which" {\n type = string\n const = true\n}\nmodule "m" { source = "./${var.which}" }\noutput "o" { value = 1 }',
       { 'stack/one/main.tf': FEATURES.resource },
     );
