@@ -13,6 +13,7 @@ COPY . .
 # The binary holds a copy of Node, so Node's licence goes with it.
 RUN npm run build:binary \
  && install -D -m 755 -t /out/bin dist/tfbaton images/ssh \
+ && install -m 755 images/ssh /out/bin/ssh-keygen \
  && install -D -m 644 -t /out/share/doc/tfbaton LICENSE dist/THIRD-PARTY-LICENSES.txt \
  && install -m 644 /usr/local/LICENSE /out/share/doc/tfbaton/NODE-LICENSE.txt
 

@@ -38,6 +38,7 @@ const TOOLS = {
   brotli: { packages: ['brotli'] },
   jq: { packages: ['jq'] },
   sshd: { packages: ['openssh'], program: 'sshd' },
+  'ssh-keygen': { packages: ['openssh'] },
   tini: { packages: ['tini'] },
   zsh: { packages: ['zsh'] },
   zstd: { packages: ['zstd'] },

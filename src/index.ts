@@ -14,6 +14,7 @@ import { checkDrift, listInputs, planStack } from './library/planning.ts';
 import { listStored, markdownOf, outputsOf, partNamed, recordDecision, savePart } from './library/reading.ts';
 import type {
   ApplyCall,
+  ApproveCall,
   DecisionCall,
   DriftCall,
   GetCall,
@@ -141,7 +142,7 @@ export async function output(options: OutputCall = {}): Promise<unknown> {
 }
 
 /** Records who approves a plan, when and why. */
-export async function approve(options: DecisionCall): Promise<DecisionResult> {
+export async function approve(options: ApproveCall): Promise<DecisionResult> {
   return invokeDecision(options, 'approved');
 }
 
@@ -151,8 +152,13 @@ export async function discard(options: DecisionCall): Promise<DecisionResult> {
 }
 
 function invokeDecision(options: DecisionCall, decision: Decision): Promise<DecisionResult> {
-  return invoke(surroundings(), { options: OPTIONS_OF.decide, extras: ['ref'] }, options, (call) => {
-    if (options.ref === undefined) throw new BatonError('usage', 'A decision needs the ref of its plan. Give "ref".');
-    return recordDecision(call, options.ref, decision);
-  });
+  return invoke(
+    surroundings(),
+    { options: OPTIONS_OF[decision === 'approved' ? 'approve' : 'decide'], extras: ['ref'] },
+    options,
+    (call) => {
+      if (options.ref === undefined) throw new BatonError('usage', 'A decision needs the ref of its plan. Give "ref".');
+      return recordDecision(call, options.ref, decision);
+    },
+  );
 }

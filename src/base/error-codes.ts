@@ -103,6 +103,8 @@ export const ERROR_CODES = {
   'script-failed': [EXIT.failed],
   'script-unavailable': [EXIT.unavailable],
   'sensitive-output': [EXIT.usage],
+  'signing-failed': [EXIT.failed],
+  'ssh-keygen-not-found': [EXIT.unavailable],
   'state-lost': [EXIT.stateLost, EXIT.refused],
   'state-mismatch': [EXIT.refused],
   'state-stale': [EXIT.refused],

@@ -45,5 +45,6 @@ export const OPTIONS_OF = {
   show: { View: ['format', 'maxLength'], ...READING },
   get: { Part: ['output'], ...READING },
   output: { View: ['name', 'showSensitive'], ...READING },
+  approve: { Decision: ['by', 'reason', 'sign'], ...READING },
   decide: { Decision: ['by', 'reason'], ...READING },
 } satisfies Record<string, Record<string, OptionKey[]>>;

@@ -88,3 +88,5 @@ export type ShowCall = OptionsOf<'show'> & RefOption;
 export type GetCall = OptionsOf<'get'> & RefOption & { part: PublicPart };
 export type OutputCall = OptionsOf<'output'> & RefOption;
 export type DecisionCall = OptionsOf<'decide'> & { ref: string };
+
+export type ApproveCall = OptionsOf<'approve'> & { ref: string };

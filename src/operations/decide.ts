@@ -2,6 +2,9 @@ import type { ErrorCode } from '../base/error-codes.ts';
 import { EXIT } from '../base/error-codes.ts';
 import { BatonError } from '../base/errors.ts';
 import type { Status } from '../base/status.ts';
+import { printable } from '../base/text.ts';
+import type { Approvable } from '../repository/approvals.ts';
+import { addApproval, readApprovals } from '../repository/approvals.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Values } from '../settings/options.ts';
 import type { DecisionResult } from './result-types.ts';
@@ -20,16 +23,17 @@ const CLOSED_TO: Record<Decision, typeof CLOSED> = {
   discarded: CLOSED,
 };
 
-/** Records an approval or a discard against the exact ref. The first record of each kind stands. */
+/** Records an approval or a discard against the exact ref. The result describes the first of its kind, which stands. */
 export async function decide(
   plan: StoredPlan,
   decision: Decision,
-  { by, reason }: Partial<Pick<Values, 'by' | 'reason'>>,
+  { by, reason, sign }: Partial<Pick<Values, 'by' | 'reason' | 'sign'>>,
 ): Promise<DecisionResult> {
   const { ref } = plan;
   const refusal = CLOSED_TO[decision][plan.status];
   if (refusal) throw new BatonError(refusal, `${ref} is ${plan.status}, so it cannot be ${decision}.`);
-  if (!(await plan.writeRecord({ kind: decision }, { reason, ...(by && { user: by }) }))) {
+  if (decision === 'approved') await approve(plan, { by, reason, sign });
+  else if (!(await plan.writeRecord({ kind: decision }, { reason, ...(by && { user: by }) }))) {
     plan.repository.run.log.info(`${ref} was already ${decision}`);
   }
   await plan.reload();
@@ -43,4 +47,19 @@ export async function decide(
     );
   }
   return { ...listingOf(plan), decision, by: note.user, at: note.at, reason: note.reason };
+}
+
+/** Adds one person's approval, and says where that leaves things. */
+export async function approve(
+  subject: Approvable,
+  options: Partial<Pick<Values, 'by' | 'reason' | 'sign'>>,
+): Promise<void> {
+  const { user, signature } = await addApproval(subject, options);
+  const others = new Set((await readApprovals(subject)).approvals.map((approval) => approval.user));
+  others.delete(user);
+  if (others.size === 0 && !signature) return;
+  const beside = others.size > 0 ? `, beside that of ${[...others].join(', ')}` : '';
+  subject.repository.run.log.info(
+    printable(`The ${signature ? 'signed ' : ''}approval of ${user} is on record${beside}`),
+  );
 }

@@ -61,6 +61,11 @@ export interface RecordDetails {
   reason?: string;
 }
 
+export interface ApprovalDetails extends RecordDetails {
+  /** It has a signature, which nobody has checked here. */
+  signed: boolean;
+}
+
 export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'drift' | 'outputs'> {
   engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string };
   /** The digest of the stack's inputs when it was planned. */
@@ -69,7 +74,9 @@ export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'd
   recipients?: string[];
   /** The size of each part, in bytes. */
   sizes: Record<string, number>;
+  /** The first approval, and all of them. */
   approval?: RecordDetails;
+  approvals: ApprovalDetails[];
   discard?: RecordDetails;
   rejection?: RecordDetails;
   claim?: RecordDetails;

@@ -1,13 +1,15 @@
 import { allFinished } from '../base/async.ts';
 import { describeState } from '../engine/backend.ts';
 import { describeEngine } from '../engine/versions.ts';
+import type { Approvable } from '../repository/approvals.ts';
+import { readApprovals } from '../repository/approvals.ts';
 import { hasRecord } from '../repository/entries.ts';
 import { lastRealTry } from '../repository/status.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import { failedCheckFacts } from '../review/caveats.ts';
 import type { Heading } from '../review/sections.ts';
 import { noChanges } from '../review/summary.ts';
-import type { PlanDetails, PlanListing, PlanResult } from './result-types.ts';
+import type { ApprovalDetails, PlanDetails, PlanListing, PlanResult } from './result-types.ts';
 
 export function resultOf({ ref, manifest: { stack, hasChanges, changes } }: StoredPlan): PlanResult & { ref: string } {
   return { ref, stack, hasChanges, changes };
@@ -63,7 +65,8 @@ export function headingOf(plan: StoredPlan): Heading {
 export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
   const { engine, commit, recipients, parts, inputs, origin } = plan.manifest;
   const { resources, drift, outputs } = await plan.readSummary();
-  const [approval, discard, rejection, claim, result] = await allFinished([
+  const [approvals, approval, discard, rejection, claim, result] = await allFinished([
+    approvalsOf(plan),
     plan.readRecord({ kind: 'approved' }),
     plan.readRecord({ kind: 'discarded' }),
     plan.readRecord({ kind: 'rejected' }),
@@ -72,11 +75,23 @@ export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
   ]);
   const sizes = Object.fromEntries(Object.entries(parts).map(([name, { size }]) => [name, size]));
   const files = { inputs, isolated: origin?.isolated ?? false };
-  const records = { approval, discard, rejection, claim, result };
+  const records = { approval, approvals, discard, rejection, claim, result };
   return { ...listingOf(plan), engine, commit, recipients, ...files, sizes, ...records, resources, drift, outputs };
 }
 
 /** The result when `skipEmpty` stored nothing. */
 export function skippedResult(stack: string): PlanResult & { ref: null } {
   return { ref: null, stack, hasChanges: false, changes: noChanges() };
+}
+
+/** Each approval, oldest first. Only an apply that has the allowed signers can tell whether a signature is good. */
+export async function approvalsOf(subject: Approvable): Promise<ApprovalDetails[]> {
+  const { approvals } = await readApprovals(subject);
+  return approvals.map(({ at, user, host, reason, signature }) => ({
+    at,
+    user,
+    host,
+    reason,
+    signed: signature !== undefined,
+  }));
 }

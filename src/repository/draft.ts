@@ -3,6 +3,7 @@ import { toArray } from '../base/async.ts';
 import { BatonError, messageOf } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
 import { randomId } from '../base/files.ts';
+import { sha256 } from '../base/hash.ts';
 import { formatDuration } from '../base/units.ts';
 import type { StateSelector } from '../engine/backend.ts';
 import { clockCorrection } from './clock.ts';
@@ -87,7 +88,7 @@ export class Draft {
       throw new BatonError('swept', 'A prune took this plan for abandoned. Give prune a longer --abandoned-after.');
     }
     this.committed = true;
-    return new StoredPlan(repository, entry, manifest);
+    return new StoredPlan(repository, entry, manifest, sha256(bytes));
   }
 
   /** Ends a draft that found nothing to do. It leaves a mark only if `latest` would otherwise be an outdated plan. */

@@ -4,7 +4,15 @@ import type { Slot } from './layout.ts';
 import { slotKey } from './layout.ts';
 import type { Repository } from './repository.ts';
 import type { Note, Outcome } from './schema.ts';
-import { attachmentSchema, manifestSchema, noteSchema, OUTCOMES, resultSchema, startedSchema } from './schema.ts';
+import {
+  approvalSchema,
+  attachmentSchema,
+  manifestSchema,
+  noteSchema,
+  OUTCOMES,
+  resultSchema,
+  startedSchema,
+} from './schema.ts';
 
 /** Records of which a slot has at most one, named after their kind. */
 const SINGLE_KINDS = ['started', 'aborted', 'empty', 'ready', 'rejected', 'approved', 'discarded', 'pruned'] as const;
@@ -14,12 +22,20 @@ export type SingleKind = (typeof SINGLE_KINDS)[number];
 export type RecordId =
   | { kind: SingleKind }
   | { kind: 'manifest'; digest: string }
+  | { kind: 'approval'; approver: string }
   | { kind: 'claim'; tryNumber: number }
   | { kind: 'result'; tryNumber: number; outcome: Outcome }
   | { kind: 'part'; tryNumber: number; part: string };
 
 /** What each kind of record holds. Any other kind is a note. */
-const SCHEMAS = { started: startedSchema, manifest: manifestSchema, result: resultSchema, part: attachmentSchema };
+const SCHEMAS = {
+  started: startedSchema,
+  manifest: manifestSchema,
+  result: resultSchema,
+  part: attachmentSchema,
+  approved: approvalSchema,
+  approval: approvalSchema,
+};
 
 export type RecordBody<Id extends RecordId> = Id['kind'] extends keyof typeof SCHEMAS
   ? z.infer<(typeof SCHEMAS)[Id['kind']]>
@@ -29,6 +45,8 @@ export function recordName(id: RecordId): string {
   switch (id.kind) {
     case 'manifest':
       return `${id.digest}.manifest`;
+    case 'approval':
+      return `approval-${id.approver}`;
     case 'claim':
       return `claim-${id.tryNumber}`;
     case 'result':
@@ -46,6 +64,8 @@ export function parseRecordName(name: string): RecordId | undefined {
   if (single) return { kind: single };
   const digest = /^([0-9a-f]{32})\.manifest$/.exec(name)?.[1];
   if (digest) return { kind: 'manifest', digest };
+  const approver = /^approval-([0-9a-f]{32})$/.exec(name)?.[1];
+  if (approver) return { kind: 'approval', approver };
   const [, kind, number, rest] = /^(claim|result|part)-([1-9]\d*)(?:-(.+))?$/.exec(name) ?? [];
   const tryNumber = Number(number);
   const outcome = OUTCOMES.find((known) => known === rest);

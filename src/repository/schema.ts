@@ -166,6 +166,7 @@ export const summarySchema: z.ZodMiniType<Summary> = z.object({
 const stamp = { at: time, user: z.string(), host: z.string(), token: z.string() };
 
 export const noteSchema = z.object({ ...stamp, ref: z.optional(z.string()), reason: z.optional(z.string()) });
+export const approvalSchema = z.object({ ...noteSchema.shape, signature: z.optional(z.string()) });
 /** An attempt says which state it was asked to plan, since one that fails leaves no manifest. */
 export const startedSchema = z.object({ ...stamp, workspace: z.optional(z.string()), settings: z.optional(digests) });
 export const attachmentSchema = z.object({ ...stamp, ref: z.string(), part: partSchema });
@@ -194,4 +195,5 @@ export type Mode = 'destroy' | 'refresh-only' | 'targeted';
 export type HandOver = z.infer<typeof handOverSchema>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type Note = z.infer<typeof noteSchema>;
+export type Approval = z.infer<typeof approvalSchema>;
 export type Result = z.infer<typeof resultSchema>;

@@ -73,5 +73,10 @@ export function outcomeOf(entry: Entry, tryNumber: number): Outcome | undefined 
 function canArriveLate(record: RecordId | undefined): boolean {
   if (record?.kind === 'result') return record.outcome === 'released';
   if (record?.kind === 'part') return record.part !== 'errored-state';
-  return record?.kind === 'approved' || record?.kind === 'discarded' || record?.kind === 'claim';
+  return (
+    record?.kind === 'approved' ||
+    record?.kind === 'approval' ||
+    record?.kind === 'discarded' ||
+    record?.kind === 'claim'
+  );
 }

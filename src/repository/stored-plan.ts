@@ -55,6 +55,8 @@ export class StoredPlan {
     /** The slot as it was last listed, with the records that were written through this object since. */
     public entry: Entry,
     readonly manifest: Manifest,
+    /** The whole hash of the manifest's bytes, of which the ref has the first half. */
+    readonly sha256: string,
   ) {
     this.ref = refOf(entry);
   }
@@ -76,7 +78,7 @@ export class StoredPlan {
         `The manifest of ${refOf(entry)} does not match that ref: it was altered. Plan again.`,
       );
     }
-    return new StoredPlan(repository, entry, manifest);
+    return new StoredPlan(repository, entry, manifest, sha256(bytes as Buffer));
   }
 
   get status(): Status {
@@ -88,8 +90,13 @@ export class StoredPlan {
     return plannedAt(this.entry, Date.parse(this.manifest.createdAt));
   }
 
+  /** The first release named the planner only in the record of the start. */
+  async planners(): Promise<string[]> {
+    return [this.manifest.author ?? (await readRecord(this.repository, this.entry, { kind: 'started' })).user];
+  }
+
   withRun(run: Run): StoredPlan {
-    return new StoredPlan(this.repository.withRun(run), this.entry, this.manifest);
+    return new StoredPlan(this.repository.withRun(run), this.entry, this.manifest, this.sha256);
   }
 
   async reload(): Promise<void> {

@@ -32,6 +32,8 @@ export interface ProcessOptions {
    * since `echo > /dev/stderr` would truncate a file.
    */
   output?: 'separate' | 'merged' | 'piped';
+  /** The file that is its standard input. Without one it has none. */
+  input?: string;
   /** Shows the output while the program runs. */
   showAs?: OutputSource;
   /** Open files that the program inherits, as descriptors 3 and up. */
@@ -74,11 +76,12 @@ export async function runProcess(
     mode === 'piped'
       ? [pipe?.writer ?? 'pipe', pipe?.writer ?? 'pipe']
       : [output, errors].map((file) => openSync(file, 'a'));
+  const input = options.input === undefined ? 'ignore' : openSync(options.input, 'r');
   const child = execa(program, args, {
     cwd: options.cwd,
     env: { ...options.env, PWD: options.cwd },
     extendEnv: false,
-    stdio: ['ignore', ...streams, ...(options.inherits ?? [])] as unknown as Options['stdio'],
+    stdio: [input, ...streams, ...(options.inherits ?? [])] as unknown as Options['stdio'],
     // In a session of its own, a terminal's Ctrl-C reaches it only when we pass that on.
     detached: true,
     // execa would otherwise kill it on a timer, and when this process exits. An engine must get to save its state.
@@ -89,7 +92,7 @@ export async function runProcess(
     // Arguments can hold secrets, so NODE_DEBUG must not make execa print them.
     verbose: 'none',
   });
-  for (const stream of new Set(streams)) if (typeof stream === 'number') closeSync(stream);
+  for (const stream of new Set([input, ...streams])) if (typeof stream === 'number') closeSync(stream);
 
   const pipes = pipe ? [pipe.reader] : ([child.stdout, child.stderr].filter(Boolean) as Socket[]);
   const finishDraining = mode === 'piped' ? drainInto(output, pipes) : undefined;

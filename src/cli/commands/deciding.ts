@@ -8,8 +8,11 @@ export const approveCommand: Command = {
   name: 'approve',
   operands: ['<ref>'],
   summary: 'Record who approves a plan, when and why',
-  options: OPTIONS_OF.decide,
-  examples: ['tfbaton approve "$REF" --reason "Only adds the new subnet"'],
+  options: OPTIONS_OF.approve,
+  examples: [
+    'tfbaton approve "$REF" --reason "Only adds the new subnet"',
+    'tfbaton approve "$REF" --sign ~/.ssh/id_ed25519.pub',
+  ],
   run: (call) => decisionReply(call, 'approved'),
 };
 

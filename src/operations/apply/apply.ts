@@ -11,6 +11,7 @@ import { stopError } from '../../runtime/run.ts';
 import type { Applied } from '../result-types.ts';
 import type { Stack } from '../stack.ts';
 import { admit } from './admit.ts';
+import { ApprovalGate } from './approval-gate.ts';
 import { prepareCarriedClosingHooks } from './carried.ts';
 import { ErroredState } from './errored-state.ts';
 import { failureOf } from './failure.ts';
@@ -72,17 +73,20 @@ async function prepareAndClaim(
 ): Promise<Claimed | undefined> {
   let probe: Promise<ProbedEngine | undefined> | undefined;
   let restored: Restored | undefined;
+  const gate = new ApprovalGate(plan, options);
   try {
     await checkClaimable(plan, options.retry);
+    // Even the probe runs a program that the plan may name.
+    await gate.checkSignatures();
     probe = probeEngine(run, plan, stack, options);
-    const admitted = await admit(plan, stack, options);
+    const admitted = await admit(plan, stack, options, gate);
     restored = await restore(run, plan, stack, admitted);
     const prepared = await prepare(run, plan, stack, { ...admitted, ...restored }, probe);
     return await claim(run, plan, prepared);
   } catch (error) {
     const reason = await reasonIfOvertaken(run, plan, error);
     if (hasCode(reason, 'plan-applied')) return undefined;
-    if (!restored) await readyClosingHooks(run, plan, stack, options, reason);
+    if (!restored && gate.isTrusted) await readyClosingHooks(run, plan, stack, options, reason);
     throw reason;
   } finally {
     // Even after a refusal, no process of ours may outlive the run.

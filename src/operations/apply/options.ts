@@ -1,5 +1,6 @@
 import type { Bytes } from '../../base/files.ts';
 import type { HookOptions } from '../../hooks/hooks.ts';
+import type { Approvable } from '../../repository/approvals.ts';
 import type { Attachment } from '../../repository/stored-plan.ts';
 import type { Guards } from '../../review/guards.ts';
 import type { Summary } from '../../review/summary.ts';
@@ -15,7 +16,8 @@ export interface StateReader {
   read(stateJson: string): Bytes;
 }
 
-export type AdmissionOptions = Guards & Pick<Values, 'requireApproval' | 'wait' | 'retry'>;
+export type AdmissionOptions = Guards &
+  Pick<Values, 'requireApproval' | 'approvals' | 'allowedSigners' | 'wait' | 'retry'>;
 
 export interface ApplyOptions
   extends AdmissionOptions,
@@ -25,4 +27,6 @@ export interface ApplyOptions
     Pick<Values, 'engine' | 'lockTimeout' | 'rescueTimeout' | 'encryptTo' | 'store' | 'terminationLog' | 'identity'>,
     Pick<Settings, 'config' | 'configFile' | 'given'> {
   stateReaders: StateReader[];
+  /** What else an approval of this plan may be on. The caller has checked that each really covers it. */
+  coveredBy?: Approvable[];
 }

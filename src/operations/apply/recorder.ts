@@ -25,13 +25,13 @@ export class Recorder {
   private deadline: number | undefined;
 
   constructor(
-    { repository, entry, manifest }: StoredPlan,
+    { repository, entry, manifest, sha256 }: StoredPlan,
     private readonly tryNumber: number,
     private readonly options: Pick<Values, 'rescueTimeout' | 'encryptTo'>,
   ) {
     // Single calls are repeated, never a whole part: encrypting it again would outdate a record that did arrive.
     const persistent = wrapStore(repository.store, (call, signal) => this.repeatUntilDeadline(call, signal));
-    this.plan = new StoredPlan(repository.withStore(persistent), entry, manifest);
+    this.plan = new StoredPlan(repository.withStore(persistent), entry, manifest, sha256);
     this.log = repository.run.log;
     this.force = repository.run.force;
   }

@@ -142,7 +142,11 @@ async function planAndUpload(
 
   // The first release knows none of these checks, so it must not apply a plan that depends on one.
   const needsChecks =
-    site.isolated || handOver.named.length > 0 || handOver.outside.length > 0 || state.environment !== undefined;
+    options.configFile?.values.approvals !== undefined ||
+    site.isolated ||
+    handOver.named.length > 0 ||
+    handOver.outside.length > 0 ||
+    state.environment !== undefined;
   return {
     summary,
     engine,

@@ -19,6 +19,11 @@ export const COMMAND_OPTIONS = {
   planJson: optional(path('file'), 'the output of "show -json" for that plan', notInConfig),
   commit: optional(text('sha'), 'the commit that the plan was made from', notInConfig),
   by: optional(text('name'), 'who decided; the default is the CI actor or the current user', notInConfig),
+  sign: optional(
+    path('file'),
+    "sign the approval with this SSH key, or with an agent's key that has this public half",
+    notInConfig,
+  ),
   reason: optional(text('text'), 'why', notInConfig),
   name: optional(text('name'), 'print only this output, with a string unquoted', flagOnly),
   showSensitive: toggle('print sensitive values too', flagOnly),

@@ -98,6 +98,11 @@ export const GUARD_OPTIONS = {
 
 export const APPLY_OPTIONS = {
   requireApproval: toggle('refuse a plan that has no approval'),
+  approvals: optional(count, 'require this many approvers, none of whom is the planner'),
+  // A config file can be changed by the very plan that it would vouch for.
+  allowedSigners: optional(path('file'), 'require an approval, and count only those that these SSH keys signed', {
+    sources: ['env'],
+  }),
   wait: optional(duration, 'require an approval, and wait this long for it'),
   allowChanged: repeated(
     text('glob'),

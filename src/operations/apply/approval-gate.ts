@@ -1,0 +1,88 @@
+import { allFinished, sleep } from '../../base/async.ts';
+import { BatonError } from '../../base/errors.ts';
+import { bulleted, printable } from '../../base/text.ts';
+import { formatDuration } from '../../base/units.ts';
+import type { Approvable, ApprovalCount, ApprovalRule } from '../../repository/approvals.ts';
+import { countApprovals } from '../../repository/approvals.ts';
+import { checkClaimable } from '../../repository/claim.ts';
+import { AllowedSigners } from '../../repository/signatures.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { AdmissionOptions, ApplyOptions } from './options.ts';
+
+const LONGEST_POLL_MS = 5000;
+
+/** Decides whether a plan has the approvals that it needs. One apply has one, so that it reads the signers once. */
+export class ApprovalGate {
+  /** Whose approvals let the plan through, and on what. */
+  passed: { ref: string; approvers: string[] } | undefined;
+  private signers: AllowedSigners | undefined;
+
+  constructor(
+    private readonly plan: StoredPlan,
+    private readonly given: ApplyOptions,
+  ) {}
+
+  /** Whether the plan's files, config, hooks and choice of engine may be used. */
+  get isTrusted(): boolean {
+    return this.given.allowedSigners === undefined || this.passed !== undefined;
+  }
+
+  /** Checks the signatures that the caller demands. It reads nothing of the plan but its manifest and its records. */
+  async checkSignatures(): Promise<void> {
+    const { allowedSigners } = this.given;
+    if (allowedSigners === undefined) return;
+    this.signers = await AllowedSigners.open(this.plan.repository.run, allowedSigners);
+    await this.enforce(this.given);
+  }
+
+  /** Returns once a policy's approvals are there, and waits for them if it says so. */
+  async enforce({ requireApproval, approvals = 0, wait, retry }: AdmissionOptions): Promise<void> {
+    const { plan, signers } = this;
+    if (!requireApproval && approvals === 0 && wait === undefined && !signers) return;
+    const { ref, repository } = plan;
+    const { log } = repository.run;
+    const subjects = [...(this.given.coveredBy ?? []), plan];
+    const deadline = Date.now() + (wait ?? 0);
+    for (let polls = 0; ; polls++) {
+      const { subject, count } = await bestCount(subjects, { approvals, signers });
+      if (count.isEnough) {
+        this.passed = { ref: subject.ref, approvers: count.approvers };
+        return log.debug(printable(`Approved by ${count.approvers.join(', ')}`));
+      }
+      if (count.damage) throw count.damage;
+      const howTo = `Approve it with: tfbaton approve ${subject.ref}${signers ? ' --sign KEY' : ''}`;
+      if (Date.now() >= deadline) {
+        const kind = signers ? 'signed approval' : 'approval';
+        const has =
+          approvals > 1 ? `${count.approvers.length} of the ${approvals} ${kind}s that it needs` : `no ${kind}`;
+        const waited = wait ? ` after ${formatDuration(wait)} of waiting` : '';
+        const ignored = count.ignored.length > 0 ? `\nThese do not count:${bulleted(count.ignored)}` : '';
+        throw new BatonError('approval-required', `${ref} has ${has}${waited}. ${howTo}${ignored}`);
+      }
+      if (polls === 0)
+        log.info(
+          { ref },
+          `Waiting up to ${formatDuration(wait ?? 0)} for ${approvals > 1 ? `${approvals} approvals` : 'an approval'}. ${howTo}`,
+        );
+      await sleep(Math.min(250 * (polls + 1), LONGEST_POLL_MS, deadline - Date.now()), repository.signal);
+      await allFinished(subjects.map((each) => each.reload()));
+      await checkClaimable(plan, retry);
+    }
+  }
+}
+
+/** Each subject is counted alone. Gives the first that has enough, or else the one that is nearest. */
+export async function bestCount(
+  subjects: Approvable[],
+  rule: ApprovalRule,
+): Promise<{ subject: Approvable; count: ApprovalCount }> {
+  const counted = [];
+  for (const subject of subjects) {
+    const count = await countApprovals(subject, rule);
+    if (count.isEnough) return { subject, count };
+    counted.push({ subject, count });
+  }
+  const weight = ({ count }: { count: ApprovalCount }): number =>
+    count.approvers.length + (count.damage || count.ignored.length > 0 ? 0.5 : 0);
+  return counted.reduce((best, next) => (weight(next) > weight(best) ? next : best));
+}
