@@ -3,6 +3,7 @@ import type { Command } from './command.ts';
 import { applyCommand, runCommand } from './commands/applying.ts';
 import { approveCommand, discardCommand } from './commands/deciding.ts';
 import { EXPORT_COMMANDS } from './commands/export.ts';
+import { withRunnerSetup } from './commands/in-pod.ts';
 import { listCommand } from './commands/list.ts';
 import { driftCommand, initCommand, inputsCommand, planCommand, putCommand } from './commands/planning.ts';
 import { diffCommand, getCommand, outputCommand, showCommand } from './commands/reading.ts';
@@ -42,16 +43,16 @@ const schemaCommand: Command = {
 /** Every command, in the order of help. */
 export const COMMANDS: Command[] = [
   initCommand,
-  planCommand,
-  applyCommand,
-  runCommand,
+  withRunnerSetup(planCommand),
+  withRunnerSetup(applyCommand),
+  withRunnerSetup(runCommand),
   inputsCommand,
   listCommand,
   showCommand,
   diffCommand,
   approveCommand,
   discardCommand,
-  driftCommand,
+  withRunnerSetup(driftCommand),
   outputCommand,
   getCommand,
   putCommand,

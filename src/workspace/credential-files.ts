@@ -9,7 +9,7 @@ const VARIABLES = `
   AZURE_FEDERATED_TOKEN_FILE AZURE_CLIENT_CERTIFICATE_PATH AZURE_CONFIG_DIR
   ARM_CLIENT_CERTIFICATE_PATH ARM_CLIENT_SECRET_FILE_PATH ARM_OIDC_TOKEN_FILE_PATH
   KUBECONFIG KUBE_CONFIG_PATH KUBE_CONFIG_PATHS DOCKER_CONFIG CONSUL_HTTP_TOKEN_FILE VAULT_CLIENT_KEY
-  SOPS_AGE_KEY_FILE NETRC PGPASSFILE TF_CLI_CONFIG_FILE
+  SOPS_AGE_KEY_FILE NETRC PGPASSFILE TF_CLI_CONFIG_FILE TFBATON_CREDENTIAL_FILES
   TFBATON_IDENTITY TFBATON_GIT_TOKEN_FILE TFBATON_GIT_SSH_KEY TFBATON_GIT_SECRET_DIR TFBATON_GCS_CREDENTIALS`
   .trim()
   .split(/\s+/);
@@ -24,7 +24,9 @@ const SUSPICIOUS =
 export function credentialFiles(env: Readonly<Environment>, bases: string[]): string[] {
   // Some of these variables may hold the credential itself.
   const values = VARIABLES.flatMap((name) =>
-    /^\s*\{|.{1000}/s.test(env[name] ?? '') ? [] : (env[name]?.split(/[:\n]/) ?? []),
+    name !== 'TFBATON_CREDENTIAL_FILES' && /^\s*\{|.{1000}/s.test(env[name] ?? '')
+      ? []
+      : (env[name]?.split(/[:\n]/) ?? []),
   );
   return values
     .filter((value) => value && !/[^/]{256}/.test(value))

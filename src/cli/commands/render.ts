@@ -13,7 +13,7 @@ const renderCommand: Command = {
   name: 'k8s render',
   operands: ['<file>'],
   summary: 'Turn a Terraform resource into a Job or CronJob and its claims; "-" reads standard input',
-  options: { Rendering: ['phase', 'planRef', 'schedule', 'wait', 'revision', 'resource', 'image'] },
+  options: { Rendering: ['phase', 'planRef', 'schedule', 'wait', 'revision', 'resource', 'image', 'fromController'] },
   ignoresConfig: true,
   examples: [
     'tfbaton k8s render network.yaml | kubectl apply -f -',

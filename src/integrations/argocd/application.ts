@@ -5,7 +5,7 @@ import { boolean, duration, type Kind, oneOf, text } from '../../settings/option
 
 /** What an Application's `plugin.env` may say. The store, its credentials and its secrets are the sidecar's to give. */
 const VARIABLES = {
-  drive: ['MODE', 'FILE', 'IMAGE', 'WAIT'],
+  drive: ['MODE', 'FILE', 'IMAGE', 'WAIT', 'FROM_CONTROLLER'],
   export: ['MODE', 'STACK', 'SKIP_UNSUPPORTED', 'ALLOW_EMPTY'],
 };
 const PREFIX = 'ARGOCD_ENV_';
@@ -15,6 +15,7 @@ export interface Drive {
   file: string;
   image?: string;
   wait?: number;
+  fromController: boolean;
   url: string;
   revision: string;
   path: string;
@@ -58,6 +59,7 @@ export function readApplication(env: Environment): Drive | Export {
     file: given('FILE', text('file')) ?? 'terraform.yaml',
     image: given('IMAGE', text('image')),
     wait: given('WAIT', duration),
+    fromController: given('FROM_CONTROLLER', boolean) ?? false,
     url,
     revision,
     path: env.ARGOCD_APP_SOURCE_PATH || '.',

@@ -9,8 +9,10 @@ import type { Field, Mapping } from '../kubernetes/render/field.ts';
 import type { Manifest } from '../kubernetes/render/manifest.ts';
 import { digest, fitted, LONGEST } from '../kubernetes/render/names.ts';
 import { claims, job, metadataOf } from '../kubernetes/render/objects.ts';
-import { approvedPlan } from '../kubernetes/render/render.ts';
-import { isResource, type Resource, readResources } from '../kubernetes/render/resource.ts';
+import { dependenciesOf } from '../kubernetes/render/order.ts';
+import { approvedPlan, resourcesToRender } from '../kubernetes/render/render.ts';
+import { isResource, type Resource } from '../kubernetes/render/resource.ts';
+import { roles } from '../kubernetes/render/roles.ts';
 import {
   findRepository,
   holdsCredentials,
@@ -28,7 +30,7 @@ const KEPT = { 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' };
 
 /** The file's other documents as they are, then each resource's claims, hooks and revision. */
 export function drive(run: Run, application: Drive): Mapping[] {
-  const { file, namespace } = application;
+  const { file, namespace, fromController } = application;
   if (!isWithin(run.cwd, realPath(resolve(run.cwd, file)))) {
     throw new BatonError(
       'invalid-application',
@@ -37,13 +39,18 @@ export function drive(run: Run, application: Drive): Mapping[] {
   }
   const objects = readObjects(run, file);
   const others = objects.filter((object) => !isResource(object) && !isRepository(object));
-  return [
-    ...others.map((object) => object.value as Mapping),
-    ...readResources(objects, undefined, namespace).flatMap((resource) => manifestsOf(resource, objects, application)),
-  ];
+  const resources = resourcesToRender(objects, { defaultNamespace: namespace, fromController });
+  const lastWaves = new Map<Resource, number>();
+  const manifests = resources.flatMap((resource) => {
+    const after = dependenciesOf(resource, resources).map((dependency) => lastWaves.get(dependency) as number);
+    const own = manifestsOf(resource, objects, application, Math.max(waveOf(resource), ...after) + 1);
+    lastWaves.set(resource, Number(own.at(-1)?.metadata.annotations?.[WAVE]));
+    return own;
+  });
+  return [...others.map((object) => object.value as Mapping), ...manifests];
 }
 
-function manifestsOf(given: Resource, objects: readonly Field[], application: Drive): Manifest[] {
+function manifestsOf(given: Resource, objects: readonly Field[], application: Drive, first: number): Manifest[] {
   const resource = { ...given, path: given.path ?? application.path };
   const source = pinnedSource(resource, objects, application);
   const tasks = resource.suspend ? [] : tasksOf(resource, source, application.wait);
@@ -55,8 +62,8 @@ function manifestsOf(given: Resource, objects: readonly Field[], application: Dr
     metadata: metadataOf(resource, fitted(resource.name, LONGEST.object, '-tfbaton')),
     data: { revision: source.ref, jobs: digest(jobs) },
   };
-  const first = waveOf(resource) + 1;
   return [
+    ...roles(resource).map((role) => annotated(role, first - 1)),
     // A claim may stay pending until a pod uses it, so in an earlier wave it would block the sync.
     ...(jobs.length > 0 ? claims(resource) : []).map((claim) => annotated(claim, first, KEPT)),
     ...jobs.map((hook, index) => annotated(hook, first + index, HOOK)),
@@ -67,7 +74,7 @@ function manifestsOf(given: Resource, objects: readonly Field[], application: Dr
 /** Plan and apply share a pod, since a second Job could only apply "latest", which may be another run's plan. */
 function tasksOf(resource: Resource, source: Source, wait: number | undefined): Task[] {
   const plan = { phase: 'plan', source } as const;
-  if (resource.planOnly) return [plan];
+  if (resource.planOnly || (resource.setup.fromController && resource.approvePlan === 'disable')) return [plan];
   const approved = approvedPlan(resource);
   // The plan that follows shows what the approved one left undone.
   if (approved) return [{ phase: 'apply', plan: approved, wait }, plan];

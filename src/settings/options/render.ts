@@ -1,4 +1,4 @@
-import { defaulted, matching, oneOf, optional, text } from '../option.ts';
+import { defaulted, matching, oneOf, optional, text, toggle } from '../option.ts';
 
 /** Hooks get TFBATON_PHASE, and what is rendered must not depend on who renders it. */
 const flagOnly = { sources: [] } as const;
@@ -12,6 +12,11 @@ export const RENDER_OPTIONS = {
     "the commit, tag or branch to fetch, in place of the GitRepository's ref",
     flagOnly,
   ),
+  fromController: toggle(
+    "give the resource tofu-controller's meaning: its backend, variables, account and outputs",
+    flagOnly,
+  ),
+  runnerSetup: optional(text('json'), 'what the pod does around the command; k8s render writes it', flagOnly),
   resource: optional(text('name'), 'render only the Terraform resource of this name', flagOnly),
   image: optional(
     matching('image', /^\S+$/, 'an image name'),

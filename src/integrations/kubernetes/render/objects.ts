@@ -1,11 +1,12 @@
 import { EXIT } from '../../../base/error-codes.ts';
+import { PHASE_LABEL, RESOURCE_LABEL } from '../runner/setup.ts';
 import type { Mapping } from './field.ts';
 import { CONTAINER } from './layout.ts';
 import { type Manifest, type Metadata, unlessEmpty } from './manifest.ts';
 import { digest, fitted, LONGEST } from './names.ts';
 import { podSpec } from './pod.ts';
 import type { Resource } from './resource.ts';
-import { checkTask, type Task } from './task.ts';
+import { checkTask, sharesSet, type Task } from './task.ts';
 
 const RETRIES = 3;
 /** Asks autoscalers not to drain a node under an apply. */
@@ -17,8 +18,8 @@ const UNDISTURBED = {
 export function metadataOf(resource: Resource, name: string, phase?: string): Metadata {
   const labels = {
     'app.kubernetes.io/name': 'tfbaton',
-    ...(phase && { 'app.kubernetes.io/component': phase }),
-    'tfbaton/resource': fitted(resource.name, LONGEST.label),
+    ...(phase && { [PHASE_LABEL]: phase }),
+    [RESOURCE_LABEL]: fitted(resource.name, LONGEST.label),
   };
   return { name, namespace: resource.namespace, labels };
 }
@@ -37,7 +38,9 @@ export function claims(resource: Resource): Manifest[] {
  */
 export function job(resource: Resource, task: Task, image: string | undefined, { replaced = false } = {}): Manifest {
   const spec = jobSpec(resource, task, image);
-  const name = workloadName(resource, LONGEST.label, `-${task.phase}${replaced ? '' : `-${digest(spec)}`}`);
+  // A pod of an indexed Job has the Job's name and its index for a host name.
+  const longest = LONGEST.label - (sharesSet(task) ? `-${task.set.pods}`.length : 0);
+  const name = workloadName(resource, longest, `-${task.phase}${replaced ? '' : `-${digest(spec)}`}`);
   const metadata = metadataOf(resource, name, task.phase);
   return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: { suspend: resource.suspend || undefined, ...spec } };
 }
@@ -66,8 +69,12 @@ function jobSpec(resource: Resource, task: Task, image: string | undefined): Map
     labels: { ...metadataOf(resource, '', task.phase).labels, ...labels },
     annotations: unlessEmpty({ ...(applies && UNDISTURBED), ...annotations }),
   };
+  const pods = sharesSet(task) ? task.set.pods : undefined;
   return {
-    backoffLimit: RETRIES,
+    // Each pod of a set has its own retries and its own failure. A Job that failed as a whole would stop the others.
+    ...(pods
+      ? { completionMode: 'Indexed', completions: pods, parallelism: pods, backoffLimitPerIndex: RETRIES }
+      : { backoffLimit: RETRIES }),
     podFailurePolicy: { rules: failureRules(task) },
     template: { metadata, spec: podSpec(resource, task, image) },
   };
@@ -77,9 +84,15 @@ function jobSpec(resource: Resource, task: Task, image: string | undefined): Map
  * Only an outage is worth another try. After an eviction, a second apply is safe, since the claim stops it if the first
  * had begun. A second run would make a new plan and apply that, over a state that may not have been saved.
  */
-function failureRules({ phase }: Task): Mapping[] {
+function failureRules(task: Task): Mapping[] {
   return [
-    { action: phase === 'run' ? 'FailJob' : 'Count', onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }] },
-    { action: 'FailJob', onExitCodes: { containerName: CONTAINER, operator: 'NotIn', values: [EXIT.unavailable] } },
+    {
+      action: task.phase === 'run' ? 'FailJob' : 'Count',
+      onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }],
+    },
+    {
+      action: sharesSet(task) ? 'FailIndex' : 'FailJob',
+      onExitCodes: { containerName: CONTAINER, operator: 'NotIn', values: [EXIT.unavailable] },
+    },
   ];
 }

@@ -1,9 +1,11 @@
+import { posix } from 'node:path';
 import { version } from '../../../../package.json';
+import { CONTROLLER_HOME } from './controller.ts';
 import type { Mapping } from './field.ts';
-import { CONTAINER, OWN, verbatim } from './layout.ts';
+import { CONTAINER, OWN, RESERVED_PREFIX, verbatim } from './layout.ts';
 import { type EnvVar, unlessEmpty, type Volume } from './manifest.ts';
 import type { Resource } from './resource.ts';
-import { type Task, taskArguments } from './task.ts';
+import { setupFor, type Task, taskArguments } from './task.ts';
 
 /** A stopping engine first finishes the operations that are under way, and a database can take this long. */
 const GRACE_SECONDS = 1800;
@@ -66,6 +68,12 @@ function ownVolumes(resource: Resource, task: Task): { volume: Volume; mountPath
   }));
   const { volume } = resource.storage;
   if (volume && usesStore(resource, task)) own.push({ volume, mountPath: OWN.store.mountPath });
+  if (
+    homeOf(resource) === CONTROLLER_HOME &&
+    !resource.template.mounts.some(({ mountPath }) => posix.resolve(String(mountPath)) === CONTROLLER_HOME)
+  ) {
+    own.push({ volume: { name: `${RESERVED_PREFIX}home`, emptyDir: {} }, mountPath: CONTROLLER_HOME });
+  }
   if (task.phase !== 'apply' && task.source.secret) {
     const secret = { secretName: task.source.secret };
     own.push({ volume: { name: OWN.git.name, secret }, mountPath: OWN.git.mountPath });
@@ -78,14 +86,21 @@ function environment(resource: Resource, task: Task): EnvVar[] {
   const { namespace, stack, storage, template, variables } = resource;
   const podNamespace = { name: 'POD_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } };
   const all = [
-    { name: 'HOME', value: OWN.tmp.mountPath },
-    ...(namespace ? [] : [podNamespace]),
+    { name: 'HOME', value: homeOf(resource) },
+    ...(namespace && JSON.stringify(setupFor(resource, task)) === '{}' ? [] : [podNamespace]),
     { name: 'TFBATON_STACK', value: `${namespace ?? '$(POD_NAMESPACE)'}/${stack}` },
     ...(usesStore(resource, task) ? storage.env : []),
     ...template.env,
     ...variables.env,
   ];
   return [...new Map(all.map((variable) => [variable.name, variable])).values()];
+}
+
+/** Stacks and variables that were written for the controller name files in its home by their full paths. */
+function homeOf({ setup }: Resource): string {
+  return setup.fromController || setup.files?.some(({ location }) => location === 'home')
+    ? CONTROLLER_HOME
+    : OWN.tmp.mountPath;
 }
 
 /** The user's fields win, and a null takes a default away. */

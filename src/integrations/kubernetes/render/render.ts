@@ -3,15 +3,22 @@ import { bulleted, printable } from '../../../base/text.ts';
 import { parseRef } from '../../../repository/refs.ts';
 import type { Logger } from '../../../runtime/logger.ts';
 import type { Values } from '../../../settings/options.ts';
+import { warnOfDifferences, withControllerDefaults } from './controller.ts';
 import type { Field } from './field.ts';
 import type { Manifest } from './manifest.ts';
 import { claims, cronJob, job } from './objects.ts';
+import { inDependencyOrder } from './order.ts';
+import type { Reading } from './resource.ts';
 import { isResource, type Resource, readResources } from './resource.ts';
+import { roles } from './roles.ts';
 import { isSchedule } from './schedule.ts';
 import { isRepository, sourceOf } from './source.ts';
 import type { Task } from './task.ts';
 
-type Request = Pick<Values, 'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource'>;
+type Request = Pick<
+  Values,
+  'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource' | 'fromController'
+>;
 
 /** A whole ref or its start, with or without its stack. */
 const PLAN_REF = /^(\w[\w.-]*\/)*(latest|[0-9a-f]{4,}|\d{8}T[\dZ]*(-[0-9a-f]*)?)$/;
@@ -35,14 +42,21 @@ export function checkRequest({ phase, planRef, schedule, wait, revision }: Reque
   }
 }
 
-/** The claims and the Job or CronJob of each `Terraform` resource. */
+/** The resources with the meaning that was asked for, each after those that it depends on. */
+export function resourcesToRender(objects: readonly Field[], reading: Reading): Resource[] {
+  const resources = readResources(objects, reading);
+  if (!reading.fromController) resources.forEach(warnOfDifferences);
+  return inDependencyOrder(reading.fromController ? resources.map(withControllerDefaults) : resources);
+}
+
+/** The Roles, the claims and the Job or CronJob of each `Terraform` resource. */
 export function render(objects: readonly Field[], request: Request, log: Logger): Manifest[] {
   const { image, schedule, planRef } = request;
-  const resources = readResources(objects, request.resource);
+  const resources = resourcesToRender(objects, { only: request.resource, fromController: request.fromController });
   const manifests = (planRef ? [ownerOf(planRef.trim(), resources)] : resources).flatMap((resource) => {
     const task = taskOf(resource, objects, request, log);
     const workload = schedule ? cronJob(resource, task, image, schedule.trim()) : job(resource, task, image);
-    return [...claims(resource), workload];
+    return [...roles(resource), ...claims(resource), workload];
   });
   const others = objects.filter((object) => !isResource(object) && !isRepository(object));
   const names = others.map((object) => `${object.get('kind').value} ${object.get('metadata').get('name').value ?? ''}`);
@@ -51,7 +65,8 @@ export function render(objects: readonly Field[], request: Request, log: Logger)
 }
 
 /** The plan that `approvePlan` names, if it names one. */
-export function approvedPlan({ approvePlan, spec }: Resource): string | undefined {
+export function approvedPlan({ approvePlan, spec, setup }: Resource): string | undefined {
+  if (setup.fromController && approvePlan === 'disable') return undefined;
   if (approvePlan === undefined || approvePlan === 'auto') return undefined;
   if (PLAN_REF.test(approvePlan)) return approvePlan;
   throw spec

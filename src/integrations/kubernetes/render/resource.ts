@@ -1,9 +1,13 @@
 import { posix } from 'node:path';
 import { BatonError } from '../../../base/errors.ts';
+import type { RunnerSetup } from '../runner/setup.ts';
+import { cloudToken } from './backend.ts';
 import type { Field } from './field.ts';
+import { CHECKOUT } from './layout.ts';
 import { fitted, LONGEST, labelName, objectName } from './names.ts';
+import { readSetup } from './setup.ts';
 import { readStorage, type Storage } from './storage.ts';
-import { checkBackend, checkSupport, TERRAFORM_SUPPORT } from './support.ts';
+import { checkSupport, TERRAFORM_SUPPORT } from './support.ts';
 import { readTemplate, type Template } from './template.ts';
 import { readVariables, type Variables } from './variables.ts';
 
@@ -26,9 +30,19 @@ export interface Resource {
   planOnly: boolean;
   suspend: boolean;
   gracePeriod?: number;
+  /** The folder that the source is fetched into. */
+  checkout: string;
   variables: Variables;
+  setup: RunnerSetup;
   storage: Storage;
   template: Template;
+}
+
+export interface Reading {
+  /** Reads only the resources of this name. */
+  only?: string;
+  defaultNamespace?: string;
+  fromController?: boolean;
 }
 
 /** With what the server adds, so that the output of `kubectl get` can be rendered. */
@@ -40,10 +54,11 @@ export function isResource(object: Field): boolean {
 }
 
 /** The `Terraform` resources among the objects, or only those of one name. There is at least one. */
-export function readResources(objects: readonly Field[], only?: string, defaultNamespace?: string): Resource[] {
+export function readResources(objects: readonly Field[], reading: Reading): Resource[] {
+  const { only } = reading;
   const resources = objects
     .filter((object) => isResource(object) && (!only || object.get('metadata').get('name').value === only))
-    .map((object) => readResource(object, defaultNamespace));
+    .map((object) => readResource(object, reading));
   if (resources.length === 0) {
     const advice = only ? ` named "${only}". Correct --resource.` : '. Add a document with "kind: Terraform".';
     throw new BatonError('no-resource', `The input has no Terraform resource${advice}`);
@@ -55,18 +70,18 @@ export function readResources(objects: readonly Field[], only?: string, defaultN
   return resources;
 }
 
-function readResource(object: Field, defaultNamespace: string | undefined): Resource {
+function readResource(object: Field, { defaultNamespace, fromController = false }: Reading): Resource {
   object.only(['apiVersion', 'kind', 'metadata', 'spec', 'status']);
   const versions = 'infra.contrib.fluxcd.io/v1alpha1 or infra.contrib.fluxcd.io/v1alpha2';
   object.get('apiVersion').matching(/^infra\.contrib\.fluxcd\.io\/v1alpha[12]$/, versions);
   const [metadata, spec] = [object.get('metadata').only(METADATA), object.get('spec')];
   const name = objectName(metadata.get('name'));
   checkSupport(spec, TERRAFORM_SUPPORT);
-  checkBackend(spec.get('backendConfig'));
   const workspace = optionally(spec.get('workspace'), (field) => field.matching(/^\w[\w.-]*$/, 'a workspace name'));
   const stack = workspace && workspace !== 'default' ? `${name}/${workspace}` : name;
   const storage = readStorage(spec.get('planConfig'), name);
   const list = (key: string, read: (item: Field) => string): string[] => spec.get(key).items().map(read);
+  const variables = readVariables(spec, fromController);
   return {
     name,
     namespace: optionally(metadata.get('namespace'), labelName) ?? defaultNamespace,
@@ -83,7 +98,9 @@ function readResource(object: Field, defaultNamespace: string | undefined): Reso
     planOnly: spec.get('planOnly').flag(),
     suspend: spec.get('suspend').flag(),
     gracePeriod: spec.get('runnerTerminationGracePeriodSeconds').count(),
-    variables: readVariables(spec),
+    checkout: CHECKOUT,
+    variables: { ...variables, env: [...variables.env, ...cloudToken(spec.get('cloud'))] },
+    setup: readSetup(spec, name, fromController),
     storage,
     template: readTemplate(spec, storage.claims),
   };

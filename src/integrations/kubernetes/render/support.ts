@@ -9,23 +9,16 @@ export interface Support {
   refused: Record<string, string>;
 }
 
-const USE_A_BACKEND = "Declare the backend in the stack's own files, with credentials from runnerPodTemplate.spec.env.";
-
 export const TERRAFORM_SUPPORT: Support = {
-  honoured: `approvePlan backendConfig destroy parallelism path planConfig planOnly runnerPodTemplate
-    runnerTerminationGracePeriodSeconds serviceAccountName sourceRef suspend targets tfVarsFiles values vars varsFrom
-    workspace`.split(/\s+/),
+  honoured: `approvePlan backendConfig backendConfigsFrom cliConfigSecretRef cloud dependsOn destroy fileMappings
+    parallelism path planConfig planOnly readInputsFromSecrets runnerPodTemplate runnerTerminationGracePeriodSeconds
+    serviceAccountName sourceRef suspend targets tfVarsFiles values vars varsFrom workspace
+    writeOutputsToSecret`.split(/\s+/),
   ignored: `alwaysCleanupRunnerPod branchPlanner breakTheGlass destroyResourcesOnDeletion disableDriftDetection
     enableInventory enterprise healthChecks interval maxRetryInterval plan refreshBeforeApply remediation retryInterval
-    retryStrategy storeReadablePlan tfstate upgradeOnInit writeOutputsToSecret`.split(/\s+/),
+    retryStrategy storeReadablePlan tfstate upgradeOnInit`.split(/\s+/),
   refused: {
-    backendConfigsFrom: USE_A_BACKEND,
-    cloud: USE_A_BACKEND,
-    cliConfigSecretRef: 'Mount the Secret as an extra volume, and set TF_CLI_CONFIG_FILE to its file.',
-    dependsOn: 'Remove it, and start the Jobs in order.',
-    fileMappings: 'Mount the Secret as an extra volume.',
     force: 'Use approvePlan: auto.',
-    readInputsFromSecrets: 'Use varsFrom.',
     webhooks: 'Use a post-plan hook.',
   },
 };
@@ -42,20 +35,16 @@ export const REPOSITORY_SUPPORT: Support = {
   },
 };
 
-/** Reports every field that the Jobs will not act on. One that is switched off asks for nothing. */
+/** Reports every field that the Jobs will not act on. */
 export function checkSupport(spec: Field, { honoured, ignored, refused }: Support): void {
   spec.only([...honoured, ...ignored, ...Object.keys(refused)]);
-  const asks = (key: string): boolean =>
-    !['null', 'false', '""', '[]', '{}', '"generic"'].includes(JSON.stringify(spec.get(key).value));
-  for (const key of spec.keys().filter(asks)) {
+  for (const key of spec.keys().filter((key) => asksForSomething(spec.get(key)))) {
     if (key in refused) throw spec.get(key).fault(`is not supported. ${refused[key]}`);
     if (ignored.includes(key)) spec.get(key).warn('is not supported, and has no effect on the Jobs.');
   }
 }
 
-/** The controller writes a backend into the stack unless this is disabled. A Job never does. */
-export function checkBackend(backendConfig: Field): void {
-  if (backendConfig.isSet && !backendConfig.get('disable').flag()) {
-    throw backendConfig.fault(`is not supported. ${USE_A_BACKEND}`);
-  }
+/** A field that is empty or switched off asks for nothing. */
+export function asksForSomething(field: Field): boolean {
+  return field.isSet && !['false', '""', '[]', '{}', '"generic"'].includes(JSON.stringify(field.value));
 }

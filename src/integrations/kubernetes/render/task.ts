@@ -1,17 +1,24 @@
-import { CHECKOUT, OWN, TERMINATION_LOG } from './layout.ts';
+import type { RunnerSetup } from '../runner/setup.ts';
+import { OWN, TERMINATION_LOG } from './layout.ts';
 import type { Resource } from './resource.ts';
 import type { Source } from './source.ts';
+import { LONGEST_VALUE } from './variables.ts';
 
 /** What one pod does. */
 export type Task =
   | { phase: 'plan' | 'drift'; source: Source }
   | { phase: 'run'; source: Source; wait?: number }
-  | { phase: 'apply'; plan: string; wait?: number };
+  | { phase: 'apply'; plan: string; wait?: number; set?: { pods: number } };
 
 /** Refuses a task that the resource forbids, or that could not work in a pod. */
-export function checkTask({ spec, storage, approvePlan, planOnly }: Resource, task: Task): void {
+export function checkTask({ spec, storage, approvePlan, planOnly, setup }: Resource, task: Task): void {
   if (task.phase !== 'apply' && task.phase !== 'run') return;
   if (planOnly) throw spec.get('planOnly').fault(`forbids the phase ${task.phase}. Remove it to apply.`);
+  if (setup.fromController && approvePlan === 'disable') {
+    throw spec
+      .get('approvePlan')
+      .fault('is "disable", which asks for drift detection alone. Use --phase drift, or remove it.');
+  }
   if (task.phase === 'apply' && !storage.lasts) {
     throw spec
       .get('planConfig')
@@ -29,7 +36,7 @@ export function checkTask({ spec, storage, approvePlan, planOnly }: Resource, ta
 
 /** The runner's command line. The store and the stack are in its environment. */
 export function taskArguments(resource: Resource, task: Task): string[] {
-  const { path = '.', variables, parallelism } = resource;
+  const { path = '.', checkout, variables, parallelism } = resource;
   const flags = (name: string, ...values: (string | undefined)[]): string[] =>
     values.flatMap((value) => (value === undefined ? [] : `--${name}=${value}`));
   const operands =
@@ -41,18 +48,23 @@ export function taskArguments(resource: Resource, task: Task): string[] {
           ...flags('git-ref', task.source.ref),
           ...flags('git-secret-dir', task.source.secret && OWN.git.mountPath),
           ...(task.source.submodules ? ['--git-submodules'] : []),
-          ...flags('checkout-dir', CHECKOUT),
+          ...flags('checkout-dir', checkout),
           ...flags('target', ...resource.targets),
           ...(resource.destroy && task.phase !== 'drift' ? ['--destroy'] : []),
         ];
+  const ofOneStack = [
+    ...flags('workspace', resource.workspace),
+    // Apply gets the variables too, because ephemeral ones are not stored.
+    ...flags('var', ...variables.assignments),
+    ...flags('var-file', ...resource.varFiles.map((file) => `${checkout}/${file}`)),
+  ];
   return [
     task.phase,
     ...operands,
     ...approval(resource, task),
-    ...flags('workspace', resource.workspace),
-    // Apply gets the variables too, because ephemeral ones are not stored.
-    ...flags('var', ...variables.assignments),
-    ...flags('var-file', ...resource.varFiles.map((file) => `${CHECKOUT}/${file}`)),
+    // Each member of a set has a workspace and variables of its own.
+    ...(sharesSet(task) ? [] : ofOneStack),
+    ...flags('runner-setup', setupArgument(resource, task)),
     ...flags('termination-log', TERMINATION_LOG),
     ...(parallelism ? ['--', `-parallelism=${parallelism}`] : []),
   ];
@@ -64,4 +76,24 @@ function approval({ approvePlan }: Resource, task: Task): string[] {
   if (task.phase === 'run') return ['--auto-approve'];
   // To name a plan is to approve it, but nobody can know which plan will be the latest when the pod starts.
   return /(^|\/)latest$/.test(task.plan) && approvePlan !== 'auto' ? ['--require-approval'] : [];
+}
+
+export function sharesSet(task: Task): task is Extract<Task, { phase: 'apply' }> & { set: { pods: number } } {
+  return task.phase === 'apply' && task.set !== undefined;
+}
+
+/** The part of the setup that this phase acts on. A resource that needs none renders as it always has. */
+export function setupFor({ setup }: Resource, task: Task): RunnerSetup {
+  const { dependsOn, cliConfig, files } = setup;
+  if (sharesSet(task)) return { dependsOn, cliConfig, files, sharesSet: true };
+  if (task.phase === 'apply') return { ...setup, backend: undefined, backendFrom: undefined };
+  return task.phase === 'run' ? setup : { ...setup, outputs: undefined };
+}
+
+function setupArgument(resource: Resource, task: Task): string | undefined {
+  const text = JSON.stringify(setupFor(resource, task));
+  if (Buffer.byteLength(text) <= LONGEST_VALUE) return text === '{}' ? undefined : text;
+  throw resource.spec.fault(
+    'is too long for a command line. Put its large variables in a file, and name that in tfVarsFiles.',
+  );
 }

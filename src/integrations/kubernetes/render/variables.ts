@@ -1,4 +1,5 @@
 import { hclLiteral } from '../../../engine/hcl-literal.ts';
+import type { DataSource } from '../runner/setup.ts';
 import { type Field, type Mapping, requireDistinct } from './field.ts';
 import type { EnvVar } from './manifest.ts';
 import { objectName } from './names.ts';
@@ -13,15 +14,17 @@ export interface Variables {
 
 const PREFIX = 'TF_VAR_';
 /** Linux starts no program with an argument of 128 KiB. */
-const LONGEST_VALUE = 127 * 1024;
+export const LONGEST_VALUE = 127 * 1024;
 
-export function readVariables(spec: Field): Variables {
+export function holdsTemplate(values: Field): boolean {
+  return values.isSet && JSON.stringify(values.value).includes('${{');
+}
+
+/** The variables that the pod's own arguments and environment carry. With `fromController`, the runner's setup has most. */
+export function readVariables(spec: Field, fromController: boolean): Variables {
   const variables = new Map<string, string | Mapping>();
   const values = spec.get('values');
-  if (values.isSet) {
-    if (JSON.stringify(values.value).includes('${{')) throw values.fault('holds a template, which is not supported.');
-    variables.set('values', literal(values));
-  }
+  if (values.isSet && !fromController && !holdsTemplate(values)) variables.set('values', literal(values));
 
   const vars = spec.get('vars').items();
   requireDistinct(vars.map((item) => item.get('name')));
@@ -32,19 +35,17 @@ export function readVariables(spec: Field): Variables {
       .matching(/^[\p{L}_][\p{L}\d_-]*$/u, 'a name');
     const [value, valueFrom] = [item.get('value'), item.get('valueFrom').mapping()];
     if (value.isSet === Boolean(valueFrom)) throw item.fault('needs either a value or a valueFrom.');
-    variables.set(name, valueFrom ?? literal(value));
+    if (valueFrom || !fromController) variables.set(name, valueFrom ?? literal(value));
   }
 
   const envFrom: Mapping[] = [];
-  for (const source of spec.get('varsFrom').items()) {
-    source.only(['kind', 'name', 'varsKeys', 'optional']);
-    const kind = source.get('kind').matching(/^(Secret|ConfigMap)$/, 'Secret or ConfigMap');
+  for (const source of fromController ? [] : spec.get('varsFrom').items()) {
+    const { kind, keys, ...reference } = readDataSource(source, 'varsKeys');
     const type = kind === 'Secret' ? 'secret' : 'configMap';
-    const reference = { name: objectName(source.get('name')), optional: source.get('optional').flag() || undefined };
-    if (!source.get('varsKeys').isSet) envFrom.push({ prefix: PREFIX, [`${type}Ref`]: reference });
-    for (const item of source.get('varsKeys').items()) {
-      const [key = '', name = key] = item.matching(/^[\w.-]+(:[\w-]+)?$/, 'KEY or KEY:VARIABLE').split(':');
+    if (!keys) envFrom.push({ prefix: PREFIX, [`${type}Ref`]: reference });
+    for (const [at, [key, name]] of (keys ?? []).entries()) {
       if (reference.optional && variables.has(name)) {
+        const item = source.get('varsKeys').items()[at] as Field;
         throw item.fault(
           `is optional, and a pod cannot fall back on the earlier value of ${name}. Remove one of them.`,
         );
@@ -69,4 +70,26 @@ function literal(field: Field): string {
   throw field.fault(
     'is too long for a command line. Put it in a file of the repository, and name that in tfVarsFiles.',
   );
+}
+
+/** An item of `varsFrom` or `backendConfigsFrom`. Only the first can rename its keys. */
+export function readDataSource(source: Field, keysField: 'varsKeys' | 'keys'): DataSource {
+  source.only(['kind', 'name', keysField, 'optional']);
+  const keys = source.get(keysField);
+  const readKey = (item: Field): [string, string] =>
+    keysField === 'keys'
+      ? readRenaming(item, /^[\w.-]+$/, 'a key')
+      : readRenaming(item, /^[\w.-]+(:[\w-]+)?$/, 'KEY or KEY:VARIABLE');
+  return {
+    kind: source.get('kind').matching(/^(Secret|ConfigMap)$/, 'Secret or ConfigMap') as DataSource['kind'],
+    name: objectName(source.get('name')),
+    optional: source.get('optional').flag() || undefined,
+    keys: keys.isSet ? keys.items().map(readKey) : undefined,
+  };
+}
+
+/** `OLD:NEW`, or one name for both. */
+export function readRenaming(item: Field, pattern: RegExp, expects: string): [from: string, to: string] {
+  const [from = '', to = from] = item.matching(pattern, expects).split(':');
+  return [from, to];
 }

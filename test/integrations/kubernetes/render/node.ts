@@ -24,6 +24,12 @@ export class Node {
   /** The data of Secrets and ConfigMaps, by `secret/NAME` and `configMap/NAME`. */
   data = { 'secret/platform-git': { username: 'git', password: GIT_TOKEN } };
   claims = new Set();
+  /** The files of each service account, by its name, and what the kubelet and the image add to the environment. */
+  accounts = {};
+  env = {};
+  /** More folders of the image, as `[from, to]`. */
+  folders = [];
+  engine = 'tofu';
 
   /** Commits the files to a private repository, and serves it. */
   async publish(files) {
@@ -64,20 +70,31 @@ export class Node {
       return [this.folderOf(volume, join(home, name), shared), mountPath];
     });
     const message = join(home, 'message');
-    this.box.write({ [message]: '', [join(root, 'dev/termination-log')]: '', [join(root, 'opt/bin/tofu')]: '' });
+    this.box.write({
+      [message]: '',
+      [join(root, 'dev/termination-log')]: '',
+      [join(root, 'opt/bin', this.engine)]: '',
+    });
     chmodSync(message, 0o666);
     const devices = ['/dev/null', '/dev/urandom'];
     for (const device of devices) this.box.write({ [join(root, device)]: '' });
+    const account = this.accounts[pod.serviceAccountName ?? 'default'];
     const binds = [
       ...['/usr', '/bin', '/lib', '/etc', '/proc'].map((folder) => [folder, folder]),
       ...(this.box.exists('/lib64') ? [['/lib64', '/lib64']] : []),
       [dirname(dirname(realpathSync(process.execPath))), '/opt/node'],
       ...['bin', 'dist'].map((folder) => [join(PROJECT, folder), `/opt/tfbaton/${folder}`]),
       [shared(this.box.path('world')), '/world'],
+      ...this.folders,
+      ...(account ? [[account, '/var/run/secrets/kubernetes.io/serviceaccount']] : []),
       ...mounts,
     ];
     for (const [, target] of binds) mkdirSync(join(root, target), { recursive: true });
-    binds.push([tools.tofu, '/opt/bin/tofu'], [message, '/dev/termination-log'], ...devices.map((at) => [at, at]));
+    binds.push(
+      [tools[this.engine], `/opt/bin/${this.engine}`],
+      [message, '/dev/termination-log'],
+      ...devices.map((at) => [at, at]),
+    );
 
     const script = [
       `mount --bind ${quoted(root)} ${quoted(root)}`,
@@ -86,7 +103,7 @@ export class Node {
       `exec chroot --userspec=${runAsUser}:${runAsGroup} --groups=${fsGroup} ${quoted(root)} env -i "$@"`,
     ];
     const env = this.environment(container, workload.metadata.namespace);
-    const image = { ...OFFLINE, PATH: '/opt/node/bin:/opt/bin:/usr/bin:/bin' };
+    const image = { ...OFFLINE, ...this.env, PATH: '/opt/node/bin:/opt/bin:/usr/bin:/bin' };
     const command = [
       ...Object.entries({ ...image, ...env }).map(([name, value]) => `${name}=${value}`),
       ...(container.command ?? ['node', '/opt/tfbaton/bin/tfbaton.js']),

@@ -58,7 +58,7 @@ describe('a faulty resource is refused by its field', () => {
     ['s3.url is invalid', { planConfig: { storage: { s3: { url: 's3://b?regoin=x' } } } }],
     ['spec.planconfig is not a supported field. Did you mean "planConfig"?', { planconfig: {} }],
     ['spec.runnerPodTemplate.spec.containers is not a supported', inPod({ containers: [] })],
-    ['spec.backendConfig is not supported', { backendConfig: { secretSuffix: 'x' } }],
+    ['spec.backendConfig.secretSuffix is missing', { backendConfig: { inClusterConfig: true } }],
     ['spec.webhooks is not supported', { webhooks: [{ url: 'x' }] }],
     ['spec.destroy must be true or false', { destroy: 'false' }],
     ['spec.path leads out', { path: 'a/../../b' }],
@@ -101,7 +101,13 @@ test('a slip in the metadata is not dropped', () => {
 });
 
 test('a field without effect is reported, unless it is switched off', () => {
-  rendered({ interval: '1m', writeOutputsToSecret: { name: 'a' }, force: false, backendConfig: { disable: true } });
+  rendered({
+    interval: '1m',
+    writeOutputsToSecret: { name: 'a' },
+    force: false,
+    serviceAccountName: 'a',
+    backendConfig: { disable: true },
+  });
   expect(warn.mock.calls.map(([text]) => text.split(' ')[1])).toEqual(['spec.interval', 'spec.writeOutputsToSecret']);
 });
 
