@@ -111,11 +111,16 @@ async function openIsolatedSite<Options extends SiteOptions>(
   const { stack, options, inCheckout } = isolate(run, original, given, inputs, folder, hasher);
   if (commit !== (await commitOf(run, original.dir))) throw changedWhilePlanning(inputs.root, []);
 
+  // A variable names a credential by its path in the checkout, and its copy must not be stored either.
+  const copiedCredentials = [...stack.secrets.keys()].filter(
+    (path) => inputs.leftOut.get(inCheckout(path))?.why === 'credential',
+  );
   const find = (engine?: EngineName): Inputs => {
     const sources = inputSources(run, stack.dir, stack.hooks.env, options);
     return findInputs(
       {
         ...sources,
+        rules: { ...sources.rules, credentials: [...sources.rules.credentials, ...copiedCredentials] },
         root: folder,
         globs: sources.globs.filter((glob) => isWithin(folder, glob)),
         ignores: false,

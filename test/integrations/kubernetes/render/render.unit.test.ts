@@ -1,6 +1,4 @@
-import { describe, expect, test, vi } from 'vitest';
-import { parseObjects } from '../../../../src/integrations/kubernetes/render/documents.ts';
-import { checkRequest, render } from '../../../../src/integrations/kubernetes/render/render.ts';
+import { describe, expect, test } from 'vitest';
 import {
   argsOf,
   claimTemplate,
@@ -15,18 +13,7 @@ import {
   toYaml,
   volume,
 } from './input.ts';
-
-const warn = vi.fn();
-const log = { info() {}, warn };
-
-function renderText(text, options = {}) {
-  const request = { phase: 'plan', ...options };
-  warn.mockClear();
-  checkRequest(request);
-  return render(parseObjects(text, 'in.yaml', log), request, log);
-}
-const rendered = (spec, options, source) => renderText(toYaml(repository(source), terraform(spec)), options).at(-1);
-const refusal = (text) => expect.objectContaining({ exitCode: 64, message: expect.stringContaining(text) });
+import { refusal, rendered, renderText, warn } from './rendering.ts';
 
 describe('a faulty resource is refused by its field', () => {
   test.for([
