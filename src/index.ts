@@ -36,6 +36,7 @@ import type {
   PlanDetails,
   PlanListing,
   PlanResult,
+  ReviewedResult,
   WrittenPart,
 } from './operations/result-types.ts';
 import { detailsOf, resultOf } from './operations/results.ts';
@@ -59,9 +60,16 @@ export async function plan(options: PlanCall = {}): Promise<PlanResult> {
 }
 
 /** Verifies a stored plan, restores its files, and applies it once. */
+export function apply(options: ApplyCall & { reviewed: true }): Promise<ReviewedResult>;
+export function apply(options?: ApplyCall): Promise<ApplyResult>;
 export async function apply(options: ApplyCall = {}): Promise<ApplyResult> {
   const signature: Signature = { options: OPTIONS_OF.apply, extras: ['ref', 'hooks', 'engineArgs'] };
-  return invoke(surroundings(), signature, options, (call) => applyPlan(call, options.ref));
+  return invoke(surroundings(), signature, options, async (call) => {
+    if (!call.settings.reviewed) return applyPlan(call, options.ref);
+    if (options.ref !== undefined)
+      throw new BatonError('usage', '"reviewed" finds the plan itself. Give "dir", and no "ref".');
+    return (await import('./library/reviewed.ts')).applyReviewedIn(call, undefined);
+  });
 }
 
 /** Plans and applies. It needs `autoApprove`, `wait` or `confirm`. */

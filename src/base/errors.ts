@@ -16,6 +16,7 @@ export interface ErrorFields {
   phase?: string;
   refs?: string[];
   signal?: string;
+  stacks?: string[];
   variables?: string[];
 }
 

@@ -25,6 +25,7 @@ export const OPTIONS_OF = {
   plan: { Planning: PLANNING, ...FILES, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
   apply: {
     Applying: [...APPLYING, ...keysOf(running.RESTORE_OPTIONS)],
+    'With --reviewed': [...FILES.Files, 'storeClearText'],
     Engine: keysOf(running.ENGINE_OPTIONS),
     ...STORE,
     ...HOOKS,

@@ -25,6 +25,16 @@ export interface ApplyResult extends PlanResult, Applied {
   status: 'applied';
 }
 
+/** The stale plan whose review stood for an equal, newer one, and who had approved it. */
+export interface CarriedOver {
+  ref: string;
+  approvers: string[];
+}
+
+export interface ReviewedResult extends ApplyResult {
+  carriedOver?: CarriedOver;
+}
+
 export interface PlanListing extends PlanResult {
   ref: string;
   status: Status;
@@ -48,6 +58,12 @@ export interface PlanListing extends PlanResult {
   uncommitted?: boolean;
   /** Any of `destroy`, `refresh-only` and `targeted`. An ordinary plan has none. */
   mode?: string[];
+  /** The last applied plan, if the branch lacked its commit. */
+  behind?: string;
+  /** Plans of other branches that were waiting for the same state. */
+  competing?: string[];
+  /** The stale plan that `apply --reviewed` made this one in place of. */
+  replaces?: string;
 }
 
 /** A row of `list`. A plan whose manifest cannot be read has only the first few fields. */
@@ -77,6 +93,8 @@ export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'd
   /** The first approval, and all of them. */
   approval?: RecordDetails;
   approvals: ApprovalDetails[];
+  /** Present once `apply --reviewed` has chosen the plan. */
+  reviewed?: RecordDetails & { commit?: string; carriedOver?: CarriedOver };
   discard?: RecordDetails;
   rejection?: RecordDetails;
   claim?: RecordDetails;

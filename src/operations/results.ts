@@ -34,12 +34,15 @@ export function listingOf(plan: StoredPlan): PlanListing {
     uncommitted,
     mode,
     caveats: plan.manifest.caveats,
+    behind: plan.manifest.behind,
+    competing: plan.manifest.competing,
+    replaces: plan.manifest.replaces?.ref,
   };
 }
 
 export function headingOf(plan: StoredPlan): Heading {
   const { engine, workspace = 'default', state, commit, createdAt, changes, hasChanges } = plan.manifest;
-  const { mode, uncommitted, caveats } = plan.manifest;
+  const { mode, uncommitted, caveats, behind, competing } = plan.manifest;
   const facts = [
     plan.status,
     hasRecord(plan.entry, { kind: 'approved' }) && 'approved',
@@ -58,6 +61,8 @@ export function headingOf(plan: StoredPlan): Heading {
     mode,
     uncommitted,
     caveats,
+    behind,
+    competing,
   };
 }
 
@@ -65,7 +70,8 @@ export function headingOf(plan: StoredPlan): Heading {
 export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
   const { engine, commit, recipients, parts, inputs, origin } = plan.manifest;
   const { resources, drift, outputs } = await plan.readSummary();
-  const [approvals, approval, discard, rejection, claim, result] = await allFinished([
+  const [reviewed, approvals, approval, discard, rejection, claim, result] = await allFinished([
+    plan.readRecord({ kind: 'reviewed' }),
     approvalsOf(plan),
     plan.readRecord({ kind: 'approved' }),
     plan.readRecord({ kind: 'discarded' }),
@@ -75,7 +81,7 @@ export async function detailsOf(plan: StoredPlan): Promise<PlanDetails> {
   ]);
   const sizes = Object.fromEntries(Object.entries(parts).map(([name, { size }]) => [name, size]));
   const files = { inputs, isolated: origin?.isolated ?? false };
-  const records = { approval, approvals, discard, rejection, claim, result };
+  const records = { approval, approvals, reviewed, discard, rejection, claim, result };
   return { ...listingOf(plan), engine, commit, recipients, ...files, sizes, ...records, resources, drift, outputs };
 }
 

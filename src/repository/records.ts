@@ -11,11 +11,22 @@ import {
   noteSchema,
   OUTCOMES,
   resultSchema,
+  reviewedSchema,
   startedSchema,
 } from './schema.ts';
 
 /** Records of which a slot has at most one, named after their kind. */
-const SINGLE_KINDS = ['started', 'aborted', 'empty', 'ready', 'rejected', 'approved', 'discarded', 'pruned'] as const;
+const SINGLE_KINDS = [
+  'started',
+  'aborted',
+  'empty',
+  'ready',
+  'rejected',
+  'approved',
+  'discarded',
+  'reviewed',
+  'pruned',
+] as const;
 export type SingleKind = (typeof SINGLE_KINDS)[number];
 
 /** Names one object in a slot. A "try" is one go at applying the plan; the first has the number 1. */
@@ -35,6 +46,7 @@ const SCHEMAS = {
   part: attachmentSchema,
   approved: approvalSchema,
   approval: approvalSchema,
+  reviewed: reviewedSchema,
 };
 
 export type RecordBody<Id extends RecordId> = Id['kind'] extends keyof typeof SCHEMAS

@@ -89,6 +89,12 @@ const provenance = z.object({
   uncommitted: z.optional(z.boolean()),
   /** Any of destroy, refresh-only and targeted. An ordinary plan has none. */
   mode: z.optional(names),
+  /** The last applied plan, if the branch lacked its commit. */
+  behind: z.optional(z.string()),
+  /** Plans of other branches that were waiting for the same state. */
+  competing: z.optional(names),
+  /** The stale plan that `apply --reviewed` made this one in place of, and that plan's inputs. */
+  replaces: z.optional(z.object({ ref: z.string(), inputs: z.string() })),
 });
 
 /** What a plan relies on in one upstream stack. */
@@ -167,6 +173,12 @@ const stamp = { at: time, user: z.string(), host: z.string(), token: z.string() 
 
 export const noteSchema = z.object({ ...stamp, ref: z.optional(z.string()), reason: z.optional(z.string()) });
 export const approvalSchema = z.object({ ...noteSchema.shape, signature: z.optional(z.string()) });
+/** `apply --reviewed` chose the plan at this commit. After a squash, that is not the commit that it was planned at. */
+export const reviewedSchema = z.object({
+  ...noteSchema.shape,
+  commit: z.optional(z.string()),
+  carriedOver: z.optional(z.object({ ref: z.string(), approvers: names })),
+});
 /** An attempt says which state it was asked to plan, since one that fails leaves no manifest. */
 export const startedSchema = z.object({ ...stamp, workspace: z.optional(z.string()), settings: z.optional(digests) });
 export const attachmentSchema = z.object({ ...stamp, ref: z.string(), part: partSchema });

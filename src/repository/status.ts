@@ -76,6 +76,7 @@ function canArriveLate(record: RecordId | undefined): boolean {
   return (
     record?.kind === 'approved' ||
     record?.kind === 'approval' ||
+    record?.kind === 'reviewed' ||
     record?.kind === 'discarded' ||
     record?.kind === 'claim'
   );

@@ -23,12 +23,14 @@ export interface Marks {
   mode?: string[];
   uncommitted?: boolean;
   caveats?: Caveats;
+  behind?: string;
+  competing?: string[];
 }
 
 const MODES: Record<string, string> = { destroy: 'destroy mode', 'refresh-only': 'refresh-only', targeted: 'targeted' };
 
 /** The marks in our own words alone, so that they are safe in any view. */
-export function describeMarks({ mode = [], uncommitted, caveats }: Marks): string[] {
+export function describeMarks({ mode = [], uncommitted, caveats, behind, competing }: Marks): string[] {
   const failed = caveats ? caveats.failedChecks.length + caveats.moreFailedChecks : 0;
   const isExplained = mode.length > 0 || Boolean(caveats?.deferred);
   return [
@@ -37,6 +39,8 @@ export function describeMarks({ mode = [], uncommitted, caveats }: Marks): strin
     caveats?.deferred && plural(caveats.deferred, 'deferred change'),
     failed && plural(failed, 'failed check'),
     uncommitted && 'uncommitted inputs',
+    behind && 'its branch lacks the last applied commit',
+    competing && plural(competing.length, 'competing plan'),
   ].filter((mark) => typeof mark === 'string');
 }
 

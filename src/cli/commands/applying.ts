@@ -15,8 +15,14 @@ export const applyCommand: Command = {
     'tfbaton apply "$(tfbaton plan)"',
     'tfbaton apply network/latest --store s3://plans/infra',
     'tfbaton apply "$REF" --wait 2h --max-age 1d',
+    'tfbaton apply --reviewed infra/network',
   ],
   async run(call) {
+    if (call.settings.reviewed) {
+      const { applyReviewedIn } = await import('../../library/reviewed.ts');
+      const result = await applyReviewedIn(call, call.args[0]);
+      return { json: result, text: result.ref, ref: result.ref };
+    }
     const result = await applyPlan(call, call.args[0]);
     return { json: result, ref: result.ref };
   },

@@ -19,7 +19,7 @@ export class ApprovalGate {
 
   constructor(
     private readonly plan: StoredPlan,
-    private readonly given: ApplyOptions,
+    private readonly given: AdmissionOptions & Pick<ApplyOptions, 'coveredBy'>,
   ) {}
 
   /** Whether the plan's files, config, hooks and choice of engine may be used. */
@@ -72,7 +72,7 @@ export class ApprovalGate {
 }
 
 /** Each subject is counted alone. Gives the first that has enough, or else the one that is nearest. */
-export async function bestCount(
+async function bestCount(
   subjects: Approvable[],
   rule: ApprovalRule,
 ): Promise<{ subject: Approvable; count: ApprovalCount }> {

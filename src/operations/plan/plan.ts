@@ -28,6 +28,7 @@ import type { EnginePlanOptions } from './engine-plan.ts';
 import { factsOfJson, isEmpty, runPlan } from './engine-plan.ts';
 import { describeHandOver } from './hand-over.ts';
 import { refuseStaleState } from './lost-state.ts';
+import { findNeighbours } from './neighbours.ts';
 import { describeOrigin } from './origin.ts';
 import type { ProvenanceOptions } from './provenance.ts';
 import { modeOf, provenanceOf } from './provenance.ts';
@@ -111,7 +112,13 @@ async function planAndUpload(
   const version = await engine.version();
   const before = await snapshot.beforePlanning(version.name);
   const { origin, workspace, state } = describeOrigin(site, before.inputs, engine, version.name);
-  const [made, tracked] = await allFinished([runPlan(engine, options), snapshot.findTracked()]);
+  const provenance = provenanceOf(run, site.inputs.dir, options);
+  const planned = { ...provenance, stack: stack.name, dir: site.inputs.dir, inputs: before.digest, workspace, state };
+  const [made, tracked, neighbours] = await allFinished([
+    runPlan(engine, options),
+    snapshot.findTracked(),
+    findNeighbours(repository, draft.history, planned),
+  ]);
   if (options.skipEmpty && (await isEmpty(made))) return undefined;
 
   const secrecy = secrecyOf(made.file, options);
@@ -157,7 +164,8 @@ async function planAndUpload(
       workspace,
       state,
       commit: before.commit,
-      ...provenanceOf(run, site.inputs.dir, options),
+      ...provenance,
+      ...neighbours,
       uncommitted: uncommitted && uncommitted.size > 0,
       mode: modeOf(options, engine.env),
       origin,

@@ -10,10 +10,13 @@ import type { Values } from '../../settings/options.ts';
 import { findWorkTree } from '../../workspace/git.ts';
 import { currentBranch } from '../../workspace/git-history.ts';
 
-export type ProvenanceOptions = Pick<Values, 'label'>;
+export interface ProvenanceOptions extends Pick<Values, 'label'> {
+  /** What a plan takes over from the stale one that it replaces. */
+  inherited?: Provenance;
+}
 
 /** Who is planning the stack in `dir`, and for what. */
-export function provenanceOf(run: Run, dir: string, { label }: ProvenanceOptions): Provenance {
+export function provenanceOf(run: Run, dir: string, { label, inherited }: ProvenanceOptions): Provenance {
   const job = ciJobOf(run.env);
   const tree = findWorkTree(dir);
   const labels = label.map((item) => [assignedName(item), item.slice(item.indexOf('=') + 1)]);
@@ -22,6 +25,7 @@ export function provenanceOf(run: Run, dir: string, { label }: ProvenanceOptions
     ...job,
     branch: job.branch ?? (tree && currentBranch(tree)),
     labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+    ...inherited,
   };
 }
 

@@ -114,6 +114,9 @@ export const APPLY_OPTIONS = {
 };
 
 export const RESTORE_OPTIONS = {
+  reviewed: toggle("apply the plans that were made from this checkout's inputs; the operand is then a folder", {
+    sources: [],
+  }),
   retry: toggle('try a failed or interrupted plan again', { sources: ['env'] }),
   workdir: optional(path('dir'), 'restore the workspace into this empty folder, not at its recorded path', {
     sources: ['env'],

@@ -35,7 +35,7 @@ export class FileHasher {
  * The SHA-256 of a stack's inputs. It depends on their paths from the stack's folder and on their contents alone, so it
  * is the same in every clone. Modes, times and empty folders do not count.
  */
-export function digestInputs(inputs: Inputs, hasher = new FileHasher()): string {
+export function digestInputs(inputs: Inputs, hasher: Pick<FileHasher, 'hash'> = new FileHasher()): string {
   // Such a file's path is the machine's, and says nothing about the stack.
   const elsewhere = [...inputs.elsewhere].map(([path, { stats }]) => hasher.hash(path, stats));
   const declared = inputs.declaration === undefined ? [] : [inputs.declaration];
@@ -43,7 +43,7 @@ export function digestInputs(inputs: Inputs, hasher = new FileHasher()): string 
 }
 
 /** The digest of the inputs at or below a path, with their names taken from `base`. */
-export function digestBelow(inputs: Inputs, start: string, base: string, hasher: FileHasher): string {
+export function digestBelow(inputs: Inputs, start: string, base: string, hasher: Pick<FileHasher, 'hash'>): string {
   const counts = ([path, { stats }]: [string, InputFile]): boolean =>
     isWithin(start, path) &&
     !stats.isDirectory() &&
