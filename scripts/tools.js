@@ -31,6 +31,7 @@ const TOOLS = {
   kubectl: { packages: ['kubernetes-client=1.34.3'] },
   etcd: { packages: ['etcd'] },
   consul: { packages: ['consul'] },
+  gitea: { packages: ['gitea=1.25.5'], program: 'gitea' },
   kustomize: { packages: ['kustomize'] },
   conftest: { packages: ['conftest'] },
   actionlint: { packages: ['actionlint'] },

@@ -11,10 +11,19 @@ import { invoke, streamPart } from './library/invoke.ts';
 import { openPlan } from './library/open.ts';
 import { OPTIONS_OF } from './library/option-groups.ts';
 import { checkDrift, listInputs, planStack } from './library/planning.ts';
-import { listStored, markdownOf, outputsOf, partNamed, recordDecision, savePart } from './library/reading.ts';
+import {
+  listStored,
+  markdownOf,
+  outputsOf,
+  partNamed,
+  recordDecision,
+  savePart,
+  shownDetailsOf,
+} from './library/reading.ts';
 import type {
   ApplyCall,
   ApproveCall,
+  CommentCall,
   DecisionCall,
   DriftCall,
   GetCall,
@@ -28,6 +37,7 @@ import type {
 import type { Decision } from './operations/decide.ts';
 import type {
   ApplyResult,
+  CommentResult,
   DecisionResult,
   DriftResult,
   InputsResult,
@@ -39,7 +49,7 @@ import type {
   ReviewedResult,
   WrittenPart,
 } from './operations/result-types.ts';
-import { detailsOf, resultOf } from './operations/results.ts';
+import { resultOf } from './operations/results.ts';
 
 export type { Diagnostic, EngineCause, StateLock } from './base/engine-failure.ts';
 export type { ErrorCode } from './base/error-codes.ts';
@@ -114,12 +124,20 @@ export function show(options: ShowCall & { format: 'gitlab' }): Promise<Record<'
 export function show(options: ShowCall & { format: 'json' | 'text' }): Promise<Readable>;
 export async function show(options: ShowCall = {}): Promise<unknown> {
   return invoke<unknown>(surroundings(), { options: OPTIONS_OF.show, extras: ['ref'] }, options, async (call) => {
-    const { format, maxLength } = call.settings;
+    const { format } = call.settings;
     const stored = await openPlan(call, options.ref);
     if (format === 'json' || format === 'text') return streamPart(stored, format);
     if (format === 'gitlab') return gitlabReport(stored.manifest.changes);
-    return format === 'markdown' ? markdownOf(stored, maxLength) : detailsOf(stored);
+    return format === 'markdown' ? markdownOf(stored, call.settings) : shownDetailsOf(stored, call.settings);
   });
+}
+
+/** Creates or updates the comment about a plan on a pull request. The token is `TFBATON_FORGE_TOKEN` in `env`. */
+export async function comment(options: CommentCall = {}): Promise<CommentResult> {
+  const { postComment } = await import('./library/commenting.ts');
+  return invoke(surroundings(), { options: OPTIONS_OF.comment, extras: ['ref'] }, options, (call) =>
+    postComment(call, options.ref),
+  );
 }
 
 /** Streams one part of a plan, verified, or writes it to the file `output`. Read a stream to its end, or destroy it. */

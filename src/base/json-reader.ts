@@ -4,15 +4,18 @@ import { byteClass, IS_SHORT_ESCAPE, skipText } from './json-text.ts';
 
 /**
  * Says what to take from a JSON value. `keep` parses it, `raw` keeps its text, and `digest` gives a short string that is
- * equal for equal text. `short` is `raw` up to the length of a path, and `digest` beyond. Whatever is not selected is checked for syntax and skipped, at any size.
+ * equal for equal text. `short` is `raw` up to the length of a path, and `digest` beyond; `long` is the same up to 1 MiB.
+ * Whatever is not selected is checked for syntax and skipped, at any size.
  */
-export type Selector = 'keep' | 'raw' | 'digest' | 'short' | Branch;
+export type Selector = 'keep' | 'raw' | 'digest' | 'short' | 'long' | Branch;
 
 export interface Branch {
   /** The selector for a member of this object or array. `soFar` holds the members that were taken before it. */
   member(key: string, soFar: Record<string, unknown>): Selector | undefined;
   /** Receives each selected member in place of the result, which is what keeps memory flat over a long array. */
   emit?(value: never, key: string): void;
+  /** How to take a value that turns out to be neither object nor array. The default is `keep`. */
+  scalar?: Exclude<Selector, Branch>;
 }
 
 export function fields(selectors: Record<string, Selector>): Branch {
@@ -49,7 +52,13 @@ const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const VALID_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
-const LONGEST_UNHASHED = { keep: Number.POSITIVE_INFINITY, raw: Number.POSITIVE_INFINITY, digest: 24, short: 4096 };
+const LONGEST_UNHASHED = {
+  keep: Number.POSITIVE_INFINITY,
+  raw: Number.POSITIVE_INFINITY,
+  digest: 24,
+  short: 4096,
+  long: 1 << 20,
+};
 
 const IS_HEX = byteClass(/[0-9a-fA-F]/);
 const IS_SPACE = byteClass(/[ \t\r\n]/);
@@ -145,7 +154,7 @@ export class JsonReader {
     if (typeof selector === 'object' && isContainer) {
       this.frames.push({ branch: selector, result: byte === OPEN_ARRAY ? [] : Object.create(null), key: '', count: 0 });
     } else if (selector) {
-      this.capture = new Capture(typeof selector === 'object' ? 'keep' : selector, at);
+      this.capture = new Capture(typeof selector === 'object' ? (selector.scalar ?? 'keep') : selector, at);
     }
     if (isContainer) {
       this.open.push(byte);

@@ -1,6 +1,7 @@
 import { BatonError } from '../base/errors.ts';
 import type { Command } from './command.ts';
 import { applyCommand, runCommand } from './commands/applying.ts';
+import { commentCommand } from './commands/comment.ts';
 import { approveCommand, discardCommand } from './commands/deciding.ts';
 import { EXPORT_COMMANDS } from './commands/export.ts';
 import { withRunnerSetup } from './commands/in-pod.ts';
@@ -50,6 +51,7 @@ export const COMMANDS: Command[] = [
   listCommand,
   showCommand,
   diffCommand,
+  commentCommand,
   approveCommand,
   discardCommand,
   withRunnerSetup(driftCommand),

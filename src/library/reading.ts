@@ -5,9 +5,12 @@ import { printable } from '../base/text.ts';
 import type { Decision } from '../operations/decide.ts';
 import { decide } from '../operations/decide.ts';
 import { listPlans } from '../operations/list.ts';
+import { isFiltering } from '../operations/list-filter.ts';
 import { readOutput, readOutputs } from '../operations/outputs.ts';
-import type { DecisionResult, ListedPlan, PlanListing, WrittenPart } from '../operations/result-types.ts';
-import { headingOf, listingOf } from '../operations/results.ts';
+import type { DecisionResult, ListedPlan, PlanDetails, PlanListing, WrittenPart } from '../operations/result-types.ts';
+import { detailsOf, listingOf } from '../operations/results.ts';
+import type { ViewOptions } from '../operations/view.ts';
+import { viewOf } from '../operations/view.ts';
 import { parseRef } from '../repository/refs.ts';
 import type { PartName, StoredPlan } from '../repository/stored-plan.ts';
 import { markdownView } from '../review/markdown-view.ts';
@@ -20,14 +23,37 @@ export async function listStored(call: Call, stack: string | undefined, limit: n
   const { run, settings } = call;
   const repository = await openRepository(call);
   const before = settings.before ? parseRef(settings.before, () => stack ?? stackNameOf(call)) : undefined;
-  const { plans, hasMore } = await listPlans(repository, { stack, limit, before, state: selectorFor(call, { stack }) });
+  // Only flags filter. A variable or a config file holds the commit and the labels that a new plan is to get.
+  const filter = settings.given.at(-1) ?? {};
+  const { plans, hasMore } = await listPlans(repository, {
+    stack,
+    limit,
+    before,
+    filter,
+    state: selectorFor(call, { stack }),
+  });
   if (hasMore) run.log.info(`There are older plans. Add --limit 0, or --before ${plans.at(-1)?.ref}`);
-  if (plans.length === 0) run.log.info(`There are no plans${stack ? ` of ${stack}` : ''} in ${repository.store.url}`);
+  if (plans.length === 0)
+    run.log.info(
+      `There are no ${isFiltering(filter) ? 'such ' : ''}plans${stack ? ` of ${stack}` : ''} in ${repository.store.url}`,
+    );
   return plans;
 }
 
-export async function markdownOf(plan: StoredPlan, maxLength: number): Promise<PlanListing & { markdown: string }> {
-  return { ...listingOf(plan), markdown: markdownView(headingOf(plan), await plan.readSummary(), maxLength) };
+export async function markdownOf(
+  plan: StoredPlan,
+  options: ViewOptions & { maxLength: number },
+): Promise<PlanListing & { markdown: string }> {
+  const { heading, summary } = await viewOf(plan, options);
+  return { ...listingOf(plan), markdown: markdownView(heading, summary, options.maxLength) };
+}
+
+/** What is on record about a plan, with `values` in each change if they were asked for. */
+export async function shownDetailsOf(plan: StoredPlan, options: ViewOptions): Promise<PlanDetails> {
+  const details = await detailsOf(plan);
+  if (options.values)
+    await (await import('../operations/values.ts')).addValues(details, () => plan.read('json'), options);
+  return details;
 }
 
 export function partNamed(name: string | undefined): PublicPart {

@@ -85,6 +85,7 @@ export type DriftCall = OptionsOf<'drift'> & EngineOptions;
 export type InputsCall = OptionsOf<'inputs'> & EngineOptions;
 export type ListCall = OptionsOf<'list'>;
 export type ShowCall = OptionsOf<'show'> & RefOption;
+export type CommentCall = OptionsOf<'comment'> & RefOption;
 export type GetCall = OptionsOf<'get'> & RefOption & { part: PublicPart };
 export type OutputCall = OptionsOf<'output'> & RefOption;
 export type DecisionCall = OptionsOf<'decide'> & { ref: string };

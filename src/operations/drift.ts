@@ -41,6 +41,7 @@ export async function drift(run: Run, original: Stack, given: DriftOptions): Pro
   const changes = countChanges(summary);
   const heading = {
     title: stack.name,
+    stack: stack.name,
     facts: [`reality ${differs ? 'differs from' : 'matches'} the configuration`, ...failedCheckFacts(caveats)],
     mode: modeOf({ ...options, destroy: false, refreshOnly: false, replace: [] }, engine.env),
     caveats,

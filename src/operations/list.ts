@@ -3,8 +3,8 @@ import { unlessDamaged } from '../base/errors.ts';
 import type { StateSelector } from '../engine/backend.ts';
 import { selectsAnything } from '../engine/backend.ts';
 import type { Entry } from '../repository/entries.ts';
-import { listStacks, reloadEntry } from '../repository/entries.ts';
-import { checkStackName, timeOfSlot } from '../repository/layout.ts';
+import { reloadEntry } from '../repository/entries.ts';
+import { timeOfSlot } from '../repository/layout.ts';
 import { newestEntries } from '../repository/newest.ts';
 import type { RefQuery } from '../repository/refs.ts';
 import { refOf, resolveRef } from '../repository/refs.ts';
@@ -14,11 +14,13 @@ import { isForState } from '../repository/states.ts';
 import { holdsPlan } from '../repository/status.ts';
 import { StoredPlan } from '../repository/stored-plan.ts';
 import { CALLS_UNDER_WAY } from '../store/store.ts';
+import type { ListFilter } from './list-filter.ts';
+import { filterOf, stacksNamed } from './list-filter.ts';
 import type { ListedPlan } from './result-types.ts';
 import { listingOf } from './results.ts';
 
 export interface ListPlansOptions {
-  /** Lists this stack alone. */
+  /** Lists this stack alone, or with `/` or `*` at its end those that start so. */
   stack: string | undefined;
   /** How many plans to give; 0 is all. */
   limit: number;
@@ -26,6 +28,7 @@ export interface ListPlansOptions {
   before: RefQuery | undefined;
   /** Lists only the plans for this state. */
   state: StateSelector;
+  filter?: ListFilter;
 }
 
 /** Lists plans, newest first. */
@@ -35,11 +38,12 @@ export async function listPlans(
 ): Promise<{ plans: ListedPlan[]; hasMore: boolean }> {
   const limit = options.limit || Number.POSITIVE_INFINITY;
   const after = options.before && (await resolveRef(repository, options.before)).id;
-  const stacks = options.stack === undefined ? await listStacks(repository) : [checkStackName(options.stack)];
+  const passes = filterOf(repository, options.filter ?? {});
+  const stacks = await stacksNamed(repository, options.stack);
   const entries = await newestEntries(repository, stacks, {
     count: limit + 1,
     after,
-    selects: (entry) => holdsPlan(entry) && isSelected(repository, entry, options.state),
+    selects: async (entry) => holdsPlan(entry) && (await passes(entry)) && isSelected(repository, entry, options.state),
   });
   const page = entries.slice(0, limit);
   const opened: StoredPlan[] = [];

@@ -115,6 +115,18 @@ export interface DecisionResult extends PlanListing {
   reason?: string;
 }
 
+export interface CommentResult {
+  /** Null when the stack's newest attempt left no plan. */
+  ref: string | null;
+  /** What the comment says: a status, or `approved`. */
+  status: string;
+  forge: 'github' | 'gitlab' | 'gitea';
+  pullRequest: string;
+  id: number;
+  url: string;
+  action: 'created' | 'updated' | 'unchanged';
+}
+
 export interface DriftResult extends Pick<Summary, 'resources' | 'drift'> {
   caveats?: Caveats;
   stack: string;

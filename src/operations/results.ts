@@ -55,6 +55,7 @@ export function headingOf(plan: StoredPlan): Heading {
   ];
   return {
     title: plan.ref,
+    stack: plan.manifest.stack,
     facts: facts.filter((fact): fact is string => Boolean(fact)),
     changes,
     hasChanges,

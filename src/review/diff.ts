@@ -2,6 +2,7 @@ import type { Fingerprint } from './fingerprint.ts';
 import { differingAttributes } from './fingerprint.ts';
 import { type Phrase, quotedList, type Row, type Section } from './sections.ts';
 import { labelOf } from './summary.ts';
+import type { ValueChanges } from './value-lines.ts';
 
 export interface Difference {
   address: string;
@@ -11,6 +12,8 @@ export interface Difference {
   to?: string;
   /** The top-level attributes whose prior or planned values differ between the plans. */
   attributes?: string[];
+  /** With `--values`. */
+  values?: ValueChanges;
 }
 
 export interface PlanDiff {
@@ -64,7 +67,7 @@ export function diffSections({ added, changed, removed }: PlanDiff): Section[] {
     const { from, to, attributes = [] } = difference;
     const detail: Phrase = [{ quoted: from && to && from !== to ? `${from}, now ${to}` : (to ?? from ?? '') }];
     if (attributes.length > 0) detail.push('; differs in ', ...quotedList(attributes));
-    return { module: '', action: to ?? from ?? '', subject: labelOf(difference), detail };
+    return { module: '', action: to ?? from ?? '', subject: labelOf(difference), detail, values: difference.values };
   };
   const groups = { 'Newly planned': added, 'Planned differently': changed, 'No longer planned': removed };
   return Object.entries(groups)

@@ -2,6 +2,7 @@ import type { Marks } from './caveats.ts';
 import { describeMarks } from './caveats.ts';
 import type { Counts } from './summary.ts';
 import { type Change, CREATE_AND_FORGET, isUnknownAction, labelOf, type Summary } from './summary.ts';
+import type { ValueChanges } from './value-lines.ts';
 
 /** Our own words are strings. Text from the plan is wrapped, so that each view can make it harmless. */
 export type Phrase = (string | { quoted: string })[];
@@ -12,6 +13,7 @@ export interface Row {
   action: string;
   subject: string;
   detail: Phrase;
+  values?: ValueChanges;
 }
 
 export interface Section {
@@ -25,6 +27,9 @@ export interface Section {
 export interface Heading extends Totals {
   title: string;
   facts: string[];
+  stack?: string;
+  /** Who planned, approved and applied, a line for each. */
+  history?: Phrase[];
 }
 
 export interface Totals extends Marks {
@@ -82,7 +87,17 @@ export function sectionsOf({ resources, drift, outputs }: Summary): Section[] {
     ['Move', false, moves.map((change) => row(change, 'move', ['from ', { quoted: change.movedFrom as string }]))],
     ['Import', false, resources.filter(({ imported }) => imported).map((change) => row(change, 'import', []))],
     ['Drift: changed outside the engine', false, drift.map(drifted)],
-    ['Outputs', false, outputs.map(({ name, action }) => ({ module: '', action, subject: name, detail: [] }))],
+    [
+      'Outputs',
+      false,
+      outputs.map((output) => ({
+        module: '',
+        action: output.action,
+        subject: output.name,
+        detail: [],
+        values: output.values,
+      })),
+    ],
   ];
   const byModule = (a: Row, b: Row): number => (a.module < b.module ? -1 : a.module > b.module ? 1 : 0);
   return sections
@@ -98,7 +113,13 @@ export function quotedList(names: readonly string[]): Phrase {
 }
 
 function row(change: Change, action: string, detail: Phrase): Row {
-  return { module: change.module ?? '', action, subject: labelOf(change), detail };
+  return {
+    module: change.module ?? '',
+    action,
+    subject: labelOf(change),
+    detail,
+    values: action === change.action ? change.values : undefined,
+  };
 }
 
 function explained(change: Change): Row {

@@ -1,3 +1,5 @@
+import type { ValueChanges } from './value-lines.ts';
+
 export interface Change {
   address: string;
   deposed?: string;
@@ -10,13 +12,15 @@ export interface Change {
   attributes?: string[];
   movedFrom?: string;
   imported?: boolean;
+  /** Only in a view with `--values`, and never stored. */
+  values?: ValueChanges;
 }
 
 /** What a plan does, in addresses, actions and attribute names. It holds no values. */
 export interface Summary {
   resources: Change[];
   drift: Change[];
-  outputs: { name: string; action: string }[];
+  outputs: { name: string; action: string; values?: ValueChanges }[];
   /** Whether the stack has any outputs, changed or not. */
   hasOutputs: boolean;
   /** Whether it manages Kubernetes objects. */

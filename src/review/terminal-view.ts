@@ -1,6 +1,7 @@
 import { printable } from '../base/text.ts';
 import { type Heading, type Phrase, type Row, type Section, sectionsOf, tally } from './sections.ts';
 import type { Summary } from './summary.ts';
+import { signedLines } from './value-lines.ts';
 
 const MOST_ROUTINE_ROWS = 10;
 const WIDEST_COLUMN = 60;
@@ -16,15 +17,27 @@ const SIGNS: Record<string, [sign: string, colour: number]> = {
   import: ['<', 36],
 };
 
+const VALUE_COLOURS = { '-': 31, '+': 32, '#': 2 };
+
 export interface Style {
   colour: boolean;
   /** Lists every row. Otherwise only destructive sections do. */
   all: boolean;
 }
 
-export function terminalView({ title, facts, ...totals }: Heading, summary: Summary, style: Style): string {
+export function terminalView(
+  { title, facts, history = [], ...totals }: Heading,
+  summary: Summary,
+  style: Style,
+): string {
   const headline = paint(style, 1, tally(totals));
-  const lines = [paint(style, 1, printable(title)), paint(style, 2, printable(facts.join(', '))), '', headline];
+  const lines = [
+    paint(style, 1, printable(title)),
+    paint(style, 2, printable(facts.join(', '))),
+    ...history.map((line) => paint(style, 2, plain(line))),
+    '',
+    headline,
+  ];
   for (const section of sectionsOf(summary)) lines.push('', sectionText(section, style));
   const text = lines.join('\n');
   // The top of a long view has scrolled away by the time that it ends.
@@ -32,7 +45,7 @@ export function terminalView({ title, facts, ...totals }: Heading, summary: Summ
 }
 
 export function sectionText({ title, critical, rows }: Section, style: Style): string {
-  const shown = critical || style.all ? rows : rows.slice(0, MOST_ROUTINE_ROWS);
+  const shown = critical || style.all ? rows : rows.filter(({ values }, index) => values || index < MOST_ROUTINE_ROWS);
   const width = shown.reduce((widest, row) => Math.max(widest, printable(row.subject).length), 0);
   const lines = [paint(style, 1, `${title} (${rows.length})`)];
   let module = '';
@@ -40,10 +53,18 @@ export function sectionText({ title, critical, rows }: Section, style: Style): s
     if (row.module !== module) lines.push(`  ${paint(style, 2, `in ${printable(row.module)}`)}`);
     module = row.module;
     lines.push(rowText(row, Math.min(width, WIDEST_COLUMN), style));
+    for (const [sign, text] of row.values ? signedLines(row.values) : [])
+      lines.push(`        ${paint(style, VALUE_COLOURS[sign], `${sign} ${text}`)}`);
   }
   if (shown.length < rows.length)
     lines.push(paint(style, 2, `      and ${rows.length - shown.length} more (--all lists them)`));
   return lines.join('\n');
+}
+
+/** What a person must see just above the question whether to apply: all that would be destroyed or forgotten. */
+export function destructionText(summary: Summary, colour: boolean): string {
+  const sections = sectionsOf(summary).filter(({ critical }) => critical);
+  return sections.map((section) => `${sectionText(section, { colour, all: true })}\n\n`).join('');
 }
 
 function rowText({ action, subject, detail }: Row, width: number, style: Style): string {

@@ -5,6 +5,7 @@ import { EXPORT_OPTIONS } from './options/export.ts';
 import * as general from './options/general.ts';
 import { PROJECT_OPTIONS } from './options/project.ts';
 import { RENDER_OPTIONS } from './options/render.ts';
+import { REVIEW_OPTIONS } from './options/review.ts';
 import * as running from './options/running.ts';
 import { SOURCE_OPTIONS } from './options/source.ts';
 
@@ -25,6 +26,7 @@ export const OPTIONS = {
   ...general.ENCRYPTION_OPTIONS,
   ...general.KEY_OPTIONS,
   ...COMMAND_OPTIONS,
+  ...REVIEW_OPTIONS,
   ...PROJECT_OPTIONS,
   ...SOURCE_OPTIONS,
   ...RENDER_OPTIONS,

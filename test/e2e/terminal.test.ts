@@ -29,6 +29,15 @@ suite('in a terminal', ['tofu', 'terminal'], () => {
     expect(await box.ok(['show', 'app/latest', '--format', 'text'])).toMatch(/^\P{Cc}*(\n\P{Cc}*)*$/u);
   });
 
+  test("run's question lists what it will destroy", async () => {
+    const box = new Sandbox().stack();
+    await box.ok(['run', 'stack', '--auto-approve']);
+    const { child, shows } = inTerminal(box, 'tfbaton run stack --destroy --no-color');
+    await shows('Apply this plan?');
+    child.stdin.write('no\n');
+    expect((await child).stdout).toMatch(/Destroy \(1\)\s+- terraform_data\.a\s+[^\n]*Apply this plan/);
+  });
+
   test('a long transfer shows a progress line, and binary parts are not printed', async () => {
     const box = new Sandbox().stack();
     box.write({ 'stack/blob': Buffer.alloc(20 << 20) });

@@ -2,8 +2,10 @@ import type { Confirm } from '../../library/applying.ts';
 import { applyPlan, planAndApply } from '../../library/applying.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
 import { tally } from '../../review/sections.ts';
+import { destructionText } from '../../review/terminal-view.ts';
 import type { Command } from '../command.ts';
 import { canAsk, confirm } from '../confirm.ts';
+import { wantsColour } from '../terminal/terminal.ts';
 
 export const applyCommand: Command = {
   name: 'apply',
@@ -36,7 +38,10 @@ export const runCommand: Command = {
   takesEngineArgs: true,
   examples: ['tfbaton run infra/network', 'tfbaton run --auto-approve --skip-empty --max-deletes 0'],
   async run(call) {
-    const ask: Confirm = (plan) => confirm(call, `${tally(plan.manifest)}. Apply this plan?`);
+    const ask: Confirm = async (plan) => {
+      const destroyed = destructionText(await plan.readSummary(), wantsColour(process.stderr, call.settings.color));
+      return confirm(call, `${destroyed}${tally(plan.manifest)}. Apply this plan?`);
+    };
     const result = await planAndApply(call, canAsk() ? ask : undefined);
     return { json: result, text: result.ref ?? undefined, ref: result.ref };
   },

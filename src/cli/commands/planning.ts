@@ -4,8 +4,10 @@ import { formatSize, plural } from '../../base/units.ts';
 import { ENCRYPTION, GUARDS, HOOKS, INITIALISING, OPTIONS_OF, PLANNING, STORE } from '../../library/option-groups.ts';
 import { checkDrift, initStack, listInputs, planStack, putPlan } from '../../library/planning.ts';
 import type { PlanResult } from '../../operations/result-types.ts';
+import { markdownView } from '../../review/markdown-view.ts';
 import { terminalView } from '../../review/terminal-view.ts';
 import type { Command, Reply } from '../command.ts';
+import { wantsMarkdown } from '../format.ts';
 import { wantsColour } from '../terminal/terminal.ts';
 
 export const initCommand: Command = {
@@ -56,15 +58,17 @@ export const driftCommand: Command = {
   name: 'drift',
   operands: ['[dir]'],
   summary: 'Exit 2 if reality differs from the configuration; changes and stores nothing',
-  options: { ...OPTIONS_OF.drift, Planning: [...OPTIONS_OF.drift.Planning, 'all'] },
+  options: { ...OPTIONS_OF.drift, Planning: [...OPTIONS_OF.drift.Planning, 'all'], View: ['format', 'maxLength'] },
   takesEngineArgs: true,
   examples: ['tfbaton drift infra/network', 'tfbaton drift --json | jq .drift'],
   async run(call) {
-    const { color, all } = call.settings;
+    const { color, all, maxLength } = call.settings;
+    const asMarkdown = wantsMarkdown(call);
     const { result, heading, summary } = await checkDrift(call);
+    const markdown = asMarkdown ? markdownView(heading, summary, maxLength, 'drift --all') : undefined;
     return {
-      json: result,
-      text: terminalView(heading, summary, { colour: wantsColour(process.stdout, color), all }),
+      json: { ...result, markdown },
+      text: markdown ?? terminalView(heading, summary, { colour: wantsColour(process.stdout, color), all }),
       exitCode: result.hasChanges ? EXIT.changes : EXIT.ok,
     };
   },

@@ -3,20 +3,21 @@ import { EXIT } from '../../base/error-codes.ts';
 import { BatonError } from '../../base/errors.ts';
 import { byLine } from '../../base/lines.ts';
 import { printable } from '../../base/text.ts';
-import { plural } from '../../base/units.ts';
 import { defuseCommands } from '../../base/workflow-commands.ts';
 import { plannedChanges } from '../../engine/plan-json.ts';
 import { onGitHubActions } from '../../integrations/github.ts';
 import { gitlabReport } from '../../integrations/gitlab.ts';
 import { openPlan } from '../../library/open.ts';
 import { OPTIONS_OF, READING } from '../../library/option-groups.ts';
-import { markdownOf, outputsOf, partNamed, savePart } from '../../library/reading.ts';
+import { markdownOf, outputsOf, partNamed, savePart, shownDetailsOf } from '../../library/reading.ts';
 import { PUBLIC_PARTS } from '../../library/types.ts';
 import type { Outputs } from '../../operations/result-types.ts';
-import { detailsOf, headingOf } from '../../operations/results.ts';
-import { diffPlans, diffSections } from '../../review/diff.ts';
-import { sectionText, terminalView } from '../../review/terminal-view.ts';
+import { viewOf } from '../../operations/view.ts';
+import { diffPlans } from '../../review/diff.ts';
+import { diffMarkdown, diffText } from '../../review/diff-view.ts';
+import { terminalView } from '../../review/terminal-view.ts';
 import type { Command } from '../command.ts';
+import { wantsMarkdown } from '../format.ts';
 import { streamOut } from '../stdout.ts';
 import { wantsColour } from '../terminal/terminal.ts';
 
@@ -27,11 +28,12 @@ export const showCommand: Command = {
   options: { ...OPTIONS_OF.show, View: [...OPTIONS_OF.show.View, 'all'] },
   examples: [
     'tfbaton show',
+    'tfbaton show "$REF" --values',
     'tfbaton show network/latest --format markdown > comment.md',
     'tfbaton show --format text | less',
   ],
   async run(call) {
-    const { format, json, maxLength, all, color } = call.settings;
+    const { format, json, all, color } = call.settings;
     const plan = await openPlan(call, call.args[0]);
     if (format === 'text' && json)
       throw new BatonError('invalid-option', '--json does not go with --format text. Use --format json.');
@@ -47,12 +49,13 @@ export const showCommand: Command = {
       return { json: report, text: JSON.stringify(report) };
     }
     if (format === 'markdown') {
-      const result = await markdownOf(plan, maxLength);
+      const result = await markdownOf(plan, call.settings);
       return { json: result, text: result.markdown };
     }
-    if (json) return { json: await detailsOf(plan) };
+    if (json) return { json: await shownDetailsOf(plan, call.settings) };
+    const { heading, summary } = await viewOf(plan, call.settings);
     return {
-      text: terminalView(headingOf(plan), await plan.readSummary(), {
+      text: terminalView(heading, summary, {
         colour: wantsColour(process.stdout, color),
         all,
       }),
@@ -88,20 +91,27 @@ export const diffCommand: Command = {
   name: 'diff',
   operands: ['<ref>', '<newer-ref>'],
   summary: 'Say which resources two plans treat differently',
-  options: { View: ['detailedExitcode'], ...READING },
+  options: { View: ['format', 'values', 'maxLength', 'all', 'detailedExitcode'], ...READING },
   examples: ['tfbaton diff "$REVIEWED" network/latest'],
   async run(call) {
+    const asMarkdown = wantsMarkdown(call);
     const first = await openPlan(call, call.args[0]);
     const second = await openPlan(call, call.args[1], first.repository);
     const diff = await diffPlans(plannedChanges(first.read('json')), plannedChanges(second.read('json')));
-    const style = { colour: wantsColour(process.stdout, call.settings.color), all: true };
-    const alike = `${plural(diff.unchanged, 'change')} in common`;
-    const closing = diff.identical
-      ? `No differences: the plans have ${alike}.`
-      : `Beside these, the plans have ${alike}.`;
+    if (call.settings.values) {
+      const { addValuesToDiff } = await import('../../operations/values.ts');
+      await addValuesToDiff(
+        diff,
+        () => first.read('json'),
+        () => second.read('json'),
+        call.settings,
+      );
+    }
+    const result = { from: first.ref, to: second.ref, ...diff };
+    const markdown = asMarkdown ? diffMarkdown(second.manifest.stack, result, call.settings.maxLength) : undefined;
     return {
-      json: { from: first.ref, to: second.ref, ...diff },
-      text: [...diffSections(diff).map((section) => sectionText(section, style)), closing].join('\n\n'),
+      json: { ...result, markdown },
+      text: markdown ?? diffText(diff, wantsColour(process.stdout, call.settings.color)),
       exitCode: call.settings.detailedExitcode && !diff.identical ? EXIT.changes : EXIT.ok,
     };
   },

@@ -1,0 +1,139 @@
+/** 16 MiB, of which only the pages that are written take memory. */
+const FILTER_BITS = 27;
+/** A longer secret is recognised by its start. */
+const LONGEST_MATCH = 256;
+/** A shorter secret is found only as a word of its own, or a marked "1" would hide every address. */
+const SHORTEST_ANYWHERE = 3;
+/** Pieces of a marked document that are shorter are mostly words such as "yes". */
+const SHORTEST_PIECE = 4;
+const DEEPEST_DOCUMENT = 4;
+const MOST_FORMS = 12;
+const [WHOLE, START] = [0x51ed270b, 0x2545f491];
+const WORD = /[\p{L}\p{N}]/u;
+
+/**
+ * The values that a plan marks sensitive, for finding their copies. It is a Bloom filter of their hashes, so its size
+ * is fixed however many there are, and its rare mistake is to hide a harmless value.
+ */
+export class MarkedValues {
+  private bits: Int32Array | undefined;
+  private unknowable = false;
+
+  add(value: string, depth = 0): void {
+    const trimmed = value.trim();
+    if (trimmed === '') return;
+    this.insert(trimmed);
+    // Providers take documents apart and encode them anew, as Helm's does with values, so each piece counts too.
+    if (depth >= DEEPEST_DOCUMENT) return;
+    for (const piece of piecesOf(trimmed)) if (piece.trim().length >= SHORTEST_PIECE) this.add(piece, depth + 1);
+  }
+
+  /** For when the secrets could not all be read. Any value may then be one. */
+  suspectEverything(): void {
+    this.unknowable = true;
+  }
+
+  /** Whether the text holds a secret: as it is, in base64, folded as YAML does, or with the escapes of JSON or a URL. */
+  areIn(text: string): boolean {
+    if (this.unknowable) return true;
+    if (!this.bits) return false;
+    const forms = new Set([text, text.replace(/\\?\n *\\?/g, ' ').replaceAll("''", "'")]);
+    // A set's iterator also visits what is added, so escapes within escapes are undone too.
+    for (const form of forms) {
+      if (this.scan(form)) return true;
+      if (forms.size < MOST_FORMS) forms.add(unescaped(form));
+    }
+    const encoded = text.match(/[A-Za-z\d+/]{6,}/g) ?? [];
+    return encoded.some((word) => this.scan(Buffer.from(word, 'base64').toString(), SHORTEST_PIECE));
+  }
+
+  private insert(secret: string): void {
+    this.bits ??= new Int32Array(2 ** (FILTER_BITS - 5));
+    const end = Math.min(secret.length, LONGEST_MATCH);
+    let [a, b] = [0, 0];
+    for (let length = 1; length <= end; length++) {
+      a = stepA(a, secret.charCodeAt(length - 1));
+      b = stepB(b, secret.charCodeAt(length - 1));
+      if (isCheckpoint(length)) this.probe(a, b, START, true);
+    }
+    this.probe(a, b, WHOLE, true);
+  }
+
+  /** From each place, reads on for as long as the text could be the start of a secret. */
+  private scan(text: string, shortest = 1): boolean {
+    for (let from = 0; from < text.length; from++) {
+      const end = Math.min(text.length - from, LONGEST_MATCH);
+      let a = 0;
+      let b = 0;
+      for (let length = 1; length <= end; length++) {
+        a = stepA(a, text.charCodeAt(from + length - 1));
+        b = stepB(b, text.charCodeAt(from + length - 1));
+        if (isCheckpoint(length) && !this.probe(a, b, START)) break;
+        if (length < shortest || !this.probe(a, b, WHOLE)) continue;
+        if (length >= SHORTEST_ANYWHERE || !WORD.test((text[from - 1] ?? '') + (text[from + length] ?? '')))
+          return true;
+      }
+    }
+    return false;
+  }
+
+  /** Tests the four bits that stand for a hash, or sets them. */
+  private probe(a: number, b: number, kind: number, sets = false): boolean {
+    const bits = this.bits as Int32Array;
+    for (let round = 1; round <= 4; round++) {
+      const bit = Math.imul((a ^ kind) + Math.imul(round, b), 0x9e3779b1) >>> (32 - FILTER_BITS);
+      const word = bits[bit >>> 5] as number;
+      if (sets) bits[bit >>> 5] = word | (1 << bit);
+      else if ((word & (1 << bit)) === 0) return false;
+    }
+    return true;
+  }
+}
+
+function isCheckpoint(length: number): boolean {
+  return (length & (length - 1)) === 0;
+}
+
+function stepA(hash: number, unit: number): number {
+  const mixed = Math.imul(hash ^ (unit + 1), 0x85ebca6b);
+  return mixed ^ (mixed >>> 15);
+}
+
+function stepB(hash: number, unit: number): number {
+  const mixed = Math.imul(hash + unit + 1, 0xc2b2ae35);
+  return mixed ^ (mixed >>> 13);
+}
+
+/** The values of a JSON document, or else what each line of YAML, INI or the like assigns. */
+function piecesOf(text: string): string[] {
+  if (/^[[{]/.test(text)) {
+    try {
+      const leaves: string[] = [];
+      JSON.parse(
+        text,
+        (_, value) => void ((typeof value === 'string' || typeof value === 'number') && leaves.push(String(value))),
+      );
+      return leaves;
+    } catch {
+      // It only looks like JSON.
+    }
+  }
+  const lines = text.split('\n');
+  if (lines.length === 1 && !/^["']?[\w.-]+["']?: /.test(text)) return [];
+  return lines.flatMap((line) => {
+    const value = line.trim().replace(/^(- )*(["']?[\w./-]+["']?(:( +|$)| ?= ?))?/, '');
+    const quoted = /^(["'])(.*)\1,?( #.*)?$/.exec(value)?.[2];
+    return quoted === undefined ? [value.split(' #')[0] as string] : [quoted, unescaped(quoted).replaceAll("''", "'")];
+  });
+}
+
+function unescaped(text: string): string {
+  const short: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
+  return text.replace(/\\u([\da-f]{4})|((?:%[\da-f]{2})+)|\\(.)/gi, (_, unit, bytes, char) =>
+    char
+      ? (short[char] ?? char)
+      : unit
+        ? String.fromCharCode(Number.parseInt(unit, 16))
+        : Buffer.from(bytes.replaceAll('%', ''), 'hex').toString(),
+  );
+}

@@ -1,0 +1,84 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+export const FORGE_TOKEN = 'token-for-tests';
+const OUR_ID = 7;
+
+/**
+ * The comment API of GitHub or GitLab for pull request 5, written from their references. Each of `faults` is asked
+ * about each request until it answers: with `[status, headers, body]`, or 'lose' to do the work and drop the reply.
+ * `isJob` makes the token that of a GitHub job, which has no user.
+ */
+export async function forgeDouble(kind, { isJob = false } = {}) {
+  const isGitLab = kind === 'gitlab';
+  const list = isGitLab
+    ? '/api/v4/projects/group%2Fsub%2Finfra/merge_requests/5/notes'
+    : '/api/v3/repos/org/infra/issues/5/comments';
+  const single = isGitLab ? `${list}/` : '/api/v3/repos/org/infra/issues/comments/';
+  let lastId = 0;
+  const forge = {
+    comments: [],
+    requests: [],
+    faults: [],
+    add(body, id = OUR_ID) {
+      const account = { id, type: isJob && id === OUR_ID ? 'Bot' : 'User' };
+      forge.comments.push({ id: ++lastId, body, [isGitLab ? 'author' : 'user']: account });
+      return forge.comments.at(-1);
+    },
+  };
+
+  function answer({ method, headers }, url, body) {
+    if (headers.authorization !== `Bearer ${FORGE_TOKEN}`) return [401, {}, { message: 'Bad credentials' }];
+    if (body?.length > (isGitLab ? 1_000_000 : 65_536)) return [isGitLab ? 400 : 422, {}, { message: 'Too long' }];
+    if (/^\/api\/v\d\/user$/.test(url.pathname))
+      return isJob ? [403, {}, { message: 'Resource not accessible by integration' }] : [200, {}, { id: OUR_ID }];
+    if (url.pathname === list && method === 'POST') return [201, {}, forge.add(body)];
+    if (url.pathname === list && method === 'GET') {
+      const [page, size] = [
+        Number(url.searchParams.get('page') ?? 1),
+        Math.min(100, url.searchParams.get('per_page') ?? 20),
+      ];
+      const all = isGitLab ? forge.comments.toReversed() : forge.comments;
+      const hasMore = page * size < all.length;
+      const link = hasMore ? { link: `<${forge.url}${list}?per_page=${size}&page=${page + 1}>; rel="next"` } : {};
+      return [
+        200,
+        isGitLab ? { 'x-next-page': hasMore ? page + 1 : '' } : link,
+        all.slice((page - 1) * size, page * size),
+      ];
+    }
+    const comment = forge.comments.find(({ id }) => url.pathname === single + id);
+    if (comment && method === (isGitLab ? 'PUT' : 'PATCH')) return [200, {}, Object.assign(comment, { body })];
+    if (!comment || method !== 'DELETE') return [404, {}, { message: 'Not Found' }];
+    forge.comments.splice(forge.comments.indexOf(comment), 1);
+    return [204, {}];
+  }
+
+  const server = createServer(async (request, response) => {
+    const { body } = request.headers['content-type'] ? await json(request) : {};
+    forge.requests.push(`${request.method} ${request.url}`);
+    const fault = forge.faults[0]?.(request);
+    if (fault) forge.faults.shift();
+    const [status, headers, reply] = Array.isArray(fault)
+      ? fault
+      : answer(request, new URL(request.url, forge.url), body);
+    if (fault === 'lose') request.socket.destroy();
+    else response.writeHead(status, headers).end(JSON.stringify(reply));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  forge.url = `http://127.0.0.1:${server.address().port}`;
+  const job = isGitLab
+    ? {
+        GITLAB_CI: 'true',
+        CI_SERVER_URL: forge.url,
+        CI_PROJECT_PATH: 'group/sub/infra',
+        CI_PROJECT_URL: `${forge.url}/group/sub/infra`,
+        CI_MERGE_REQUEST_IID: '5',
+      }
+    : { GITHUB_SERVER_URL: forge.url, GITHUB_REPOSITORY: 'org/infra', GITHUB_REF: 'refs/pull/5/merge' };
+  forge.env = { ...job, TFBATON_FORGE_TOKEN: FORGE_TOKEN };
+  return forge;
+}
