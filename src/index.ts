@@ -7,6 +7,7 @@ import { surroundings } from './cli/surroundings.ts';
 import { gitlabReport } from './integrations/gitlab.ts';
 import { applyPlan, planAndApply } from './library/applying.ts';
 import type { Signature } from './library/arguments.ts';
+import { isOnMany } from './library/call.ts';
 import { invoke, streamPart } from './library/invoke.ts';
 import { openPlan } from './library/open.ts';
 import { OPTIONS_OF } from './library/option-groups.ts';
@@ -20,19 +21,34 @@ import {
   savePart,
   shownDetailsOf,
 } from './library/reading.ts';
+import { listProjectStacks } from './library/selecting.ts';
+import {
+  applyMany,
+  combinePlans,
+  driftMany,
+  openSet,
+  planMany,
+  recordDecisionOnSet,
+  resultOrThrow,
+  runMany,
+} from './library/sets.ts';
 import type {
   ApplyCall,
   ApproveCall,
+  CombineCall,
   CommentCall,
   DecisionCall,
   DriftCall,
   GetCall,
   InputsCall,
   ListCall,
+  Many,
   OutputCall,
   PlanCall,
   RunCall,
+  RunManyCall,
   ShowCall,
+  StacksCall,
 } from './library/types.ts';
 import type { Decision } from './operations/decide.ts';
 import type {
@@ -50,6 +66,8 @@ import type {
   WrittenPart,
 } from './operations/result-types.ts';
 import { resultOf } from './operations/results.ts';
+import type { DriftReport, ListedStack, SetDecision, SetRef, SetResult } from './operations/sets/types.ts';
+import { isSetRef } from './repository/layout.ts';
 
 export type { Diagnostic, EngineCause, StateLock } from './base/engine-failure.ts';
 export type { ErrorCode } from './base/error-codes.ts';
@@ -57,24 +75,40 @@ export { BatonError, type ErrorFields } from './base/errors.ts';
 export type { Status } from './base/status.ts';
 export type * from './library/types.ts';
 export type * from './operations/result-types.ts';
+export type * from './operations/sets/types.ts';
 export type { Change, Counts } from './review/summary.ts';
 
-/** Plans a stack, and stores the plan with its files. */
-export async function plan(options: PlanCall = {}): Promise<PlanResult> {
-  return invoke(
-    surroundings(),
-    { options: OPTIONS_OF.plan, extras: ['hooks', 'engineArgs'], onStack: true },
-    options,
-    planStack,
+/** Plans a stack, and stores the plan with its files. With `all`, `select` or `changed`, plans a set of stacks. */
+export function plan(options: PlanCall & Many): Promise<SetResult>;
+export function plan(options?: PlanCall): Promise<PlanResult>;
+export async function plan(options: PlanCall = {}): Promise<unknown> {
+  const signature: Signature = { options: OPTIONS_OF.plan, extras: ['hooks', 'engineArgs'], onStack: true };
+  return invoke<unknown>(surroundings(), signature, options, (call) =>
+    isOnMany(call) ? planMany(call).then(resultOrThrow) : planStack(call),
   );
 }
 
-/** Verifies a stored plan, restores its files, and applies it once. */
+/** A project's stacks, in order. */
+export async function stacks(options: StacksCall = {}): Promise<ListedStack[]> {
+  return invoke(surroundings(), { options: OPTIONS_OF.stacks, extras: [], onStack: true }, options, listProjectStacks);
+}
+
+/** Makes one set of plans that were made apart. */
+export async function combine(options: CombineCall): Promise<SetResult> {
+  return invoke(surroundings(), { options: OPTIONS_OF.combine, extras: ['refs'] }, options, (call) => {
+    if (!options.refs?.length) throw new BatonError('usage', 'There is nothing to combine. Give "refs".');
+    return combinePlans(call, options.refs);
+  });
+}
+
+/** Verifies a stored plan, restores its files, and applies it once. Given a set's ref, does so for each member. */
+export function apply(options: ApplyCall & { ref: SetRef }): Promise<SetResult>;
 export function apply(options: ApplyCall & { reviewed: true }): Promise<ReviewedResult>;
 export function apply(options?: ApplyCall): Promise<ApplyResult>;
-export async function apply(options: ApplyCall = {}): Promise<ApplyResult> {
+export async function apply(options: ApplyCall = {}): Promise<unknown> {
   const signature: Signature = { options: OPTIONS_OF.apply, extras: ['ref', 'hooks', 'engineArgs'] };
   return invoke(surroundings(), signature, options, async (call) => {
+    if (!call.settings.reviewed && isSetRef(options.ref)) return resultOrThrow(await applyMany(call, options.ref));
     if (!call.settings.reviewed) return applyPlan(call, options.ref);
     if (options.ref !== undefined)
       throw new BatonError('usage', '"reviewed" finds the plan itself. Give "dir", and no "ref".');
@@ -83,21 +117,29 @@ export async function apply(options: ApplyCall = {}): Promise<ApplyResult> {
 }
 
 /** Plans and applies. It needs `autoApprove`, `wait` or `confirm`. */
-export async function run(options: RunCall = {}): Promise<ApplyResult | (PlanResult & { ref: null })> {
+export function run(options: RunManyCall): Promise<SetResult>;
+export function run(options?: RunCall): Promise<ApplyResult | (PlanResult & { ref: null })>;
+export async function run(options: RunCall | RunManyCall = {}): Promise<unknown> {
   const signature: Signature = { options: OPTIONS_OF.run, extras: ['hooks', 'engineArgs', 'confirm'], onStack: true };
-  return invoke(surroundings(), signature, options, (call) => {
-    const { confirm } = options;
-    return planAndApply(
-      call,
-      confirm && ((stored) => abandonOnAbort(call.run.stop, async () => (await confirm(resultOf(stored))) === true)),
-    );
+  return invoke<unknown>(surroundings(), signature, options, (call) => {
+    const confirm = options.confirm as ((result: PlanResult | SetResult) => unknown) | undefined;
+    const ask =
+      confirm &&
+      ((result: PlanResult | SetResult) => abandonOnAbort(call.run.stop, async () => (await confirm(result)) === true));
+    return isOnMany(call)
+      ? runMany(call, ask).then(resultOrThrow)
+      : planAndApply(call, ask && ((stored) => ask(resultOf(stored))));
   });
 }
 
 /** Says whether reality differs from the configuration. It changes and stores nothing. */
-export async function drift(options: DriftCall = {}): Promise<DriftResult> {
+export function drift(options: DriftCall & Many): Promise<DriftReport>;
+export function drift(options?: DriftCall): Promise<DriftResult>;
+export async function drift(options: DriftCall = {}): Promise<unknown> {
   const signature: Signature = { options: OPTIONS_OF.drift, extras: ['hooks', 'engineArgs'], onStack: true };
-  return invoke(surroundings(), signature, options, async (call) => (await checkDrift(call)).result);
+  return invoke<unknown>(surroundings(), signature, options, async (call) =>
+    isOnMany(call) ? resultOrThrow(await driftMany(call)) : (await checkDrift(call)).result,
+  );
 }
 
 /** The files that a stack can reach, each with its reason, and their digest. */
@@ -118,6 +160,7 @@ export async function list(options: ListCall = {}): Promise<ListedPlan[]> {
 }
 
 /** Shows a stored plan. The formats `json` and `text` can be of any size, so they come as streams. */
+export function show(options: ShowCall & { ref: SetRef; format?: 'summary' }): Promise<SetResult>;
 export function show(options?: ShowCall & { format?: 'summary' }): Promise<PlanDetails>;
 export function show(options: ShowCall & { format: 'markdown' }): Promise<PlanListing & { markdown: string }>;
 export function show(options: ShowCall & { format: 'gitlab' }): Promise<Record<'create' | 'update' | 'delete', number>>;
@@ -125,6 +168,7 @@ export function show(options: ShowCall & { format: 'json' | 'text' }): Promise<R
 export async function show(options: ShowCall = {}): Promise<unknown> {
   return invoke<unknown>(surroundings(), { options: OPTIONS_OF.show, extras: ['ref'] }, options, async (call) => {
     const { format } = call.settings;
+    if (isSetRef(options.ref) && format === 'summary') return (await openSet(call, options.ref)).result;
     const stored = await openPlan(call, options.ref);
     if (format === 'json' || format === 'text') return streamPart(stored, format);
     if (format === 'gitlab') return gitlabReport(stored.manifest.changes);
@@ -168,21 +212,26 @@ export async function output(options: OutputCall = {}): Promise<unknown> {
 }
 
 /** Records who approves a plan, when and why. */
-export async function approve(options: ApproveCall): Promise<DecisionResult> {
+export function approve(options: ApproveCall & { ref: SetRef }): Promise<SetDecision>;
+export function approve(options: ApproveCall): Promise<DecisionResult>;
+export async function approve(options: ApproveCall): Promise<unknown> {
   return invokeDecision(options, 'approved');
 }
 
 /** Records that a plan must never be applied. */
-export async function discard(options: DecisionCall): Promise<DecisionResult> {
+export function discard(options: DecisionCall & { ref: SetRef }): Promise<SetDecision>;
+export function discard(options: DecisionCall): Promise<DecisionResult>;
+export async function discard(options: DecisionCall): Promise<unknown> {
   return invokeDecision(options, 'discarded');
 }
 
-function invokeDecision(options: DecisionCall, decision: Decision): Promise<DecisionResult> {
-  return invoke(
+function invokeDecision(options: DecisionCall, decision: Decision): Promise<unknown> {
+  return invoke<unknown>(
     surroundings(),
     { options: OPTIONS_OF[decision === 'approved' ? 'approve' : 'decide'], extras: ['ref'] },
     options,
     (call) => {
+      if (isSetRef(options.ref)) return recordDecisionOnSet(call, options.ref, decision);
       if (options.ref === undefined) throw new BatonError('usage', 'A decision needs the ref of its plan. Give "ref".');
       return recordDecision(call, options.ref, decision);
     },

@@ -13,6 +13,8 @@ export interface ErrorFields {
   stateUnsure?: boolean;
   files?: string[];
   holder?: { user: string; host: string; at: string };
+  /** Each stack's result, when the library throws for one of many. */
+  members?: { stack: string; status: string }[];
   phase?: string;
   refs?: string[];
   signal?: string;

@@ -9,6 +9,7 @@ import { listCommand } from './commands/list.ts';
 import { driftCommand, initCommand, inputsCommand, planCommand, putCommand } from './commands/planning.ts';
 import { diffCommand, getCommand, outputCommand, showCommand } from './commands/reading.ts';
 import { RENDER_COMMANDS } from './commands/render.ts';
+import { combineCommand, stacksCommand } from './commands/sets.ts';
 import { TASK_COMMANDS } from './commands/task.ts';
 import { doctorCommand, pruneCommand, verifyCommand } from './commands/upkeep.ts';
 import { completionScript } from './completion.ts';
@@ -47,6 +48,8 @@ export const COMMANDS: Command[] = [
   withRunnerSetup(planCommand),
   withRunnerSetup(applyCommand),
   withRunnerSetup(runCommand),
+  stacksCommand,
+  combineCommand,
   inputsCommand,
   listCommand,
   showCommand,

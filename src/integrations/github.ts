@@ -29,6 +29,8 @@ export function reportToGitHub(run: Run, event: RunEvent): void {
     addSummary(run, event.heading, event.summary);
   } else if (event.type === 'plan-skipped') {
     setOutputs(run, { ref: '', 'has-changes': false, ...event.changes });
+  } else if (event.type === 'set-ended') {
+    setOutputs(run, { ref: event.ref ?? '', status: event.status, 'has-changes': event.hasChanges, ...event.changes });
   } else if (event.type === 'applied') {
     setOutputs(run, { ref: event.ref, status: 'applied' });
   } else if (event.type === 'drift-checked') {

@@ -1,5 +1,6 @@
 import { BatonError } from '../base/errors.ts';
 import { sharedWithApply } from '../engine/arguments.ts';
+import type { ApplyOptions } from '../operations/apply/options.ts';
 import type { ApplyResult, PlanResult } from '../operations/result-types.ts';
 import { resultOf, skippedResult } from '../operations/results.ts';
 import type { Stack } from '../operations/stack.ts';
@@ -66,7 +67,12 @@ export async function planAndApply(
   });
 }
 
-async function applyStored(run: Run, stored: StoredPlan, stack: Stack, settings: Settings): Promise<ApplyResult> {
+export async function applyStored(
+  run: Run,
+  stored: StoredPlan,
+  stack: Stack,
+  settings: Settings & Pick<ApplyOptions, 'onClaimed'>,
+): Promise<ApplyResult> {
   const { apply } = await import('../operations/apply/apply.ts');
   const { APPLIED_VALUES } = await import('../integrations/kubernetes/export/state-reader.ts');
   const applied = await apply(run, stored, stack, { ...settings, stateReaders: [APPLIED_VALUES] });

@@ -34,6 +34,7 @@ const MEMBERS = {
   onEvent: [isFunction, 'a function'],
   confirm: [isFunction, 'a function'],
   ref: [isText, "a plan's ref"],
+  refs: [(refs) => Array.isArray(refs) && refs.every(isText), 'a list of refs'],
   part: [isText, "a part's name"],
   hooks: [isMapping, 'an object of hooks by phase'],
   engineArgs: [(args) => Array.isArray(args) && args.every(isText), 'a list of strings'],

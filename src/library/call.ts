@@ -96,3 +96,8 @@ export function localFolder({ cwd }: Run, folder: string, given: Settings): stri
     `${dir} is not a folder. Name the folder that holds the stack's configuration.`,
   );
 }
+
+/** Whether the call is about many stacks. Outside a project, `drift --all` keeps its meaning of listing every resource. */
+export function isOnMany({ project, settings: { all, select, changed, base } }: Call, listsResources = false): boolean {
+  return select.length > 0 || changed || base !== undefined || (all && (project !== undefined || !listsResources));
+}

@@ -17,14 +17,18 @@ export const INITIALISING = {
   ...HOOKS,
 };
 export const FILES = { Files: keysOf(running.ISOLATION_OPTIONS, running.INPUT_OPTIONS) };
+export const MANY = { 'Many stacks': ['all', 'select', 'changed', 'base', 'concurrency'] } satisfies Record<
+  string,
+  OptionKey[]
+>;
 export const PLANNING = keysOf(running.SCOPE_OPTIONS, running.PLAN_OPTIONS);
 export const APPLYING = keysOf(running.APPLY_OPTIONS);
 
 /** The options of each operation that both the command line and the library offer. */
 export const OPTIONS_OF = {
-  plan: { Planning: PLANNING, ...FILES, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
+  plan: { Planning: PLANNING, ...MANY, ...FILES, ...INITIALISING, ...GUARDS, ...ENCRYPTION },
   apply: {
-    Applying: [...APPLYING, ...keysOf(running.RESTORE_OPTIONS)],
+    Applying: [...APPLYING, ...keysOf(running.RESTORE_OPTIONS), 'concurrency'],
     'With --reviewed': [...FILES.Files, 'storeClearText'],
     Engine: keysOf(running.ENGINE_OPTIONS),
     ...STORE,
@@ -35,12 +39,15 @@ export const OPTIONS_OF = {
   run: {
     Planning: PLANNING,
     Applying: ['autoApprove', ...APPLYING],
+    ...MANY,
     ...FILES,
     ...INITIALISING,
     ...GUARDS,
     ...ENCRYPTION,
   },
-  drift: { Planning: ['target'], ...FILES, ...INITIALISING },
+  stacks: { 'Many stacks': ['all', 'select', 'changed', 'base'], Source: keysOf(SOURCE_OPTIONS), ...READING },
+  combine: READING,
+  drift: { Planning: ['target'], ...MANY, ...FILES, ...INITIALISING },
   inputs: { ...FILES, ...INITIALISING },
   list: { Listing: ['limit', 'before', 'status', 'since', 'commit', 'pullRequest', 'label'], ...READING },
   show: { View: ['format', 'values', 'maxLength'], ...READING },

@@ -38,7 +38,13 @@ export async function putPlan(call: Call): Promise<PlanResult> {
 
 export async function checkDrift(call: Call): Promise<Drift> {
   const { drift } = await import('../operations/drift.ts');
-  return onStack(call, (run, stack) => drift(run, stack, call.settings));
+  const links = call.settings.configFile?.links;
+  if (!links?.edges.some(({ takes }) => takes.length > 0))
+    return onStack(call, (run, stack) => drift(run, stack, call.settings));
+  const { placeAlone, valuesOnly } = await import('../operations/sets/placement.ts');
+  return onStoredStack(call, async (run, repository, stack) =>
+    drift(run, stack, { ...call.settings, placement: await placeAlone(repository, stack, valuesOnly(links), false) }),
+  );
 }
 
 export async function listInputs(call: Call): Promise<InputsResult> {

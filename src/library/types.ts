@@ -1,7 +1,9 @@
 // The library's arguments and events. These types ship with the package, so they may need no other package.
+
 import type { Status } from '../base/status.ts';
 import type { Phase } from '../hooks/hook.ts';
 import type { PlanResult } from '../operations/result-types.ts';
+import type { SetResult } from '../operations/sets/types.ts';
 import type { Counts } from '../review/summary.ts';
 import type { Level, OutputSource } from '../runtime/events.ts';
 import type { OPTIONS, OptionKey } from '../settings/options.ts';
@@ -81,6 +83,15 @@ export type RunCall = OptionsOf<'run'> &
     /** Asked before a plan with changes is applied, unless `autoApprove` or `wait` is set. */
     confirm?: (plan: PlanResult) => boolean | Promise<boolean>;
   };
+/** What makes a call one on many stacks. */
+export type Many = { all: true } | { changed: true } | { select: string | readonly string[] };
+export type RunManyCall = Omit<RunCall, 'confirm'> &
+  Many & {
+    /** Asked before each round's set is applied, if it has changes. */
+    confirm?: (set: SetResult) => boolean | Promise<boolean>;
+  };
+export type StacksCall = OptionsOf<'stacks'>;
+export type CombineCall = OptionsOf<'combine'> & { refs: readonly string[] };
 export type DriftCall = OptionsOf<'drift'> & EngineOptions;
 export type InputsCall = OptionsOf<'inputs'> & EngineOptions;
 export type ListCall = OptionsOf<'list'>;

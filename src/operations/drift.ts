@@ -10,11 +10,13 @@ import { checkStack, init } from './init.ts';
 import { factsOfJson, runPlan } from './plan/engine-plan.ts';
 import { modeOf } from './plan/provenance.ts';
 import type { DriftResult } from './result-types.ts';
+import type { Placement } from './sets/placement.ts';
+import { withUpstreamValues } from './sets/placement.ts';
 import type { SiteOptions } from './site.ts';
 import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from './site.ts';
 import type { Stack } from './stack.ts';
 
-export type DriftOptions = InitOptions & SiteOptions & Pick<Values, 'target'>;
+export type DriftOptions = InitOptions & SiteOptions & Pick<Values, 'target'> & { placement?: Placement };
 
 export interface Drift {
   result: DriftResult;
@@ -26,7 +28,7 @@ export interface Drift {
 export async function drift(run: Run, original: Stack, given: DriftOptions): Promise<Drift> {
   checkExtraArguments(given.engineArgs);
   checkStack(run, original, given);
-  const site = await openSite(run, original, given, 'checking the drift of');
+  const site = withUpstreamValues(run, await openSite(run, original, given, 'checking the drift of'), given.placement);
   const { stack, options } = site;
   const engine = await init(run, stack, { ...options, needsWorkspace: true });
   checkStateIsOutside(site, engine);

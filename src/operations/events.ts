@@ -1,6 +1,7 @@
 import type { Status } from '../base/status.ts';
 import type { Heading } from '../review/sections.ts';
 import type { Counts, Summary } from '../review/summary.ts';
+import type { MemberStatus } from './sets/types.ts';
 
 /** What operations report. Integrations listen for these, so no operation has to know of one. */
 export interface OperationEvents {
@@ -10,6 +11,13 @@ export interface OperationEvents {
   'plan-skipped': { changes: Counts };
   /** The claim is taken, and the engine is about to start. */
   applying: { ref: string };
+  /** Until `stacks-ended`, several stacks are at work at once, and each event names its own. */
+  'stacks-started': { stacks: string[] };
+  'stack-activity': { activity: string };
+  'stack-ended': { status: MemberStatus };
+  'stacks-ended': object;
+  /** The result of a command on many stacks, which outweighs that of any one. */
+  'set-ended': { ref: string | null; status: string; hasChanges: boolean; changes: Counts };
   applied: { ref: string; alreadyApplied: boolean };
   'drift-checked': { hasChanges: boolean; changes: Counts; heading: Heading; summary: Summary };
 }

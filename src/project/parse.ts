@@ -4,9 +4,10 @@ import { printable } from '../base/text.ts';
 import { LONGEST_STACK_NAME, STACK_NAME } from '../repository/layout.ts';
 import type { TypedSection } from '../settings/config-parser.ts';
 import { ConfigReader, isBlank } from '../settings/config-parser.ts';
+import type { Edge } from '../settings/links.ts';
 import { levelsOf } from './graph.ts';
 import { fillIn } from './placeholders.ts';
-import type { Edge, Project, ProjectStack } from './project.ts';
+import type { Project, ProjectStack } from './project.ts';
 import { MOST_STACKS, projectFault, suggest } from './project.ts';
 
 interface Named {
@@ -121,7 +122,7 @@ class ProjectReader {
     }
     let edge = stack.edges.find((known) => known.upstream === upstream.name);
     if (!edge) {
-      edge = { upstream: upstream.name, place, after: false, takes: [] };
+      edge = { upstream: upstream.name, upstreamDir: upstream.dir, place, after: false, takes: [] };
       stack.edges.push(edge);
       upstream.dependents.push(stack.name);
     }

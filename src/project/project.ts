@@ -1,6 +1,7 @@
 import { BatonError } from '../base/errors.ts';
 import { closest } from '../base/text.ts';
 import type { TypedSection } from '../settings/config-parser.ts';
+import type { Edge } from '../settings/links.ts';
 
 /** A project's stacks are counted once for each of their environments. */
 export const MOST_STACKS = 10_000;
@@ -32,15 +33,6 @@ export interface ProjectStack {
   dependents: string[];
   /** The length of the longest chain of stacks that come before it. */
   level: number;
-}
-
-/** All that a stack wants of one upstream stack. */
-export interface Edge {
-  upstream: string;
-  place: string;
-  /** It may read any output, as through `terraform_remote_state`. */
-  after: boolean;
-  takes: { variable: string; output: string; place: string }[];
 }
 
 export function projectFault(place: string, problem: string): BatonError {

@@ -6,6 +6,7 @@ import type { TypedSection } from '../settings/config-parser.ts';
 import { parseSection, parseTyped } from '../settings/config-parser.ts';
 import { optionFor } from '../settings/options.ts';
 import type { Config, Layer } from '../settings/settings.ts';
+import { projectId } from './find.ts';
 import type { Placeholders } from './placeholders.ts';
 import { fillIn, hasPlaceholder } from './placeholders.ts';
 import type { Project, ProjectStack } from './project.ts';
@@ -69,6 +70,7 @@ export function stackConfig(project: Project, stack: ProjectStack): Config {
     hooks,
     layers,
     declaration: declarationOf(project, stack),
+    links: { projectId: projectId(project), edges: stack.edges, dependents: stack.dependents },
   };
 }
 

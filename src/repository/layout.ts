@@ -62,3 +62,10 @@ export function formatRef({ stack, id }: Slot, digest: string): string {
   const digits = invertDigits(id.slice(0, 17));
   return `${stack}/${digits.slice(0, 8)}T${digits.slice(8)}Z-${digest}`;
 }
+
+/** No stack's name has a colon, so no plan's ref starts like this. */
+export const SET_REF_START = 'set:';
+
+export function isSetRef(ref: string | undefined): ref is `set:${string}` {
+  return ref?.trim().startsWith(SET_REF_START) ?? false;
+}

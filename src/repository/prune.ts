@@ -1,15 +1,15 @@
 import { allFinished, mapAhead, toArray } from '../base/async.ts';
 import { unlessDamaged } from '../base/errors.ts';
 import { type Listed, UNFINISHED } from '../store/store.ts';
-import { plannedAt } from './clock.ts';
 import { type Entry, listEntries, listStacks, reloadEntry } from './entries.ts';
 import { evictProviders } from './evict-providers.ts';
 import { lastAppliedPerState, wasApplied } from './last-applied.ts';
-import { DATA, dataPrefix, recordPrefix, SLOT_ID, type Slot, slotKey, stackPrefix, timeOfSlot } from './layout.ts';
+import { DATA, dataPrefix, recordPrefix, SLOT_ID, type Slot, slotKey, stackPrefix } from './layout.ts';
+import { pruneSets } from './prune-sets.ts';
 import { deleteRecord, readRecord, recordKey } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { deleteAll, groupObjects, type PruneReport, type Retention } from './retention.ts';
+import { deleteAll, expiries, groupObjects, type PruneReport, type Retention } from './retention.ts';
 import { highestTry, holdsPlan, statusOf } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
@@ -23,12 +23,14 @@ export async function prune(
   now = Date.now(),
 ): Promise<PruneReport> {
   const pruner = new Pruner(repository, retention, now);
+  const sets = await pruneSets(repository, stack, retention, now);
+  if (sets.removed.length > 0) pruner.report.sets = sets.removed;
   const stacks = stack
     ? [stack]
     : new Set((await allFinished([listStacks(repository), listStacks(repository, DATA)])).flat());
   // Each stack has a pruner of its own, so that the report keeps its order.
   const finished = mapAhead(stacks, STACKS_UNDER_WAY, async (name) => {
-    const own = new Pruner(repository, retention, now);
+    const own = new Pruner(repository, retention, now, sets.spared);
     await own.pruneStack(name);
     return own;
   });
@@ -47,6 +49,8 @@ class Pruner {
     private readonly repository: Repository,
     private readonly retention: Retention,
     private readonly now: number,
+    /** The members of live sets, each with its set's ref. */
+    private readonly inLiveSets = new Map<string, string>(),
   ) {
     this.report = { dryRun: retention.dryRun, removed: [], spared: [], swept: [], providers: [], bytes: 0 };
   }
@@ -97,30 +101,24 @@ class Pruner {
 
   /** Returns the plans to remove, newest first. */
   private async choosePlans(plans: Entry[]): Promise<Entry[]> {
-    const { keep, olderThan } = this.retention;
     const opened = await toArray(mapAhead(plans, 8, (entry) => unlessDamaged(StoredPlan.open(this.repository, entry))));
-    // No plan is younger than a newer one, or pruning could leave an outdated plan as the latest.
-    let time = Number.POSITIVE_INFINITY;
-    const expiries = plans.map((entry, rank) => {
-      time = Math.min(time, plannedAt(entry, timeOfSlot(entry)));
-      return (
-        (keep !== undefined || olderThan !== undefined) &&
-        rank >= (keep ?? 0) &&
-        Math.max(0, this.now - time) >= (olderThan ?? 0)
-      );
-    });
+    const isExpired = expiries(plans, this.retention, this.now);
+    // Were a newer plan removed from above a spared member, "latest" would fall back to that.
+    const oldestKept = plans.findLastIndex((entry) => this.inLiveSets.has(refOf(entry)));
     const byEntry = new Map(plans.map((entry, rank) => [entry, opened[rank]]));
-    const anyAppliedExpires = plans.some((entry, rank) => expiries[rank] && wasApplied(entry));
+    const anyAppliedExpires = plans.some((entry, rank) => isExpired[rank] && wasApplied(entry));
     const lastApplied = await lastAppliedPerState(this.repository, anyAppliedExpires ? plans : [], (entry) =>
       byEntry.get(entry),
     );
 
     const doomed: Entry[] = [];
     for (const [rank, entry] of plans.entries()) {
-      const [status, expired, manifest] = [statusOf(entry), expiries[rank], opened[rank]?.manifest];
+      const [status, expired, manifest] = [statusOf(entry), isExpired[rank], opened[rank]?.manifest];
       const reason =
         (!manifest && 'it cannot be read') ||
         (status === 'applying' && 'it is being applied') ||
+        (this.inLiveSets.has(refOf(entry)) && `it is a member of ${this.inLiveSets.get(refOf(entry))}`) ||
+        (rank === 0 && oldestKept > 0 && 'an older plan of its stack is in a live set') ||
         (status === 'state-lost' && 'it holds a rescued state') ||
         (lastApplied.has(entry) && "it is the stack's last applied plan") ||
         (status === 'pending' && !this.isAbandoned([entry]) && 'its post-plan hooks may be running');

@@ -2,7 +2,7 @@ import { sleep, toArray } from '../base/async.ts';
 import { BatonError } from '../base/errors.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { type Entry, listEntries } from './entries.ts';
-import { checkStackName, formatRef, invertDigits, timeOfSlot } from './layout.ts';
+import { checkStackName, formatRef, invertDigits, isSetRef, timeOfSlot } from './layout.ts';
 import type { Repository } from './repository.ts';
 import { holdsPlan, statusOf } from './status.ts';
 
@@ -18,6 +18,11 @@ const SECOND_LOOK_MS = 500;
 /** Reads a ref. One without a stack belongs to `currentStack`. */
 export function parseRef(text: string | undefined, currentStack: () => string): RefQuery {
   const ref = text?.trim() ?? 'latest';
+  if (isSetRef(ref))
+    throw new BatonError(
+      'invalid-set',
+      `${printable(ref)} is a set, and this needs one plan. "tfbaton show" lists its members.`,
+    );
   const slash = ref.lastIndexOf('/');
   const name = ref.slice(slash + 1);
   if (name === '') {

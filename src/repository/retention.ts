@@ -1,5 +1,8 @@
 import { mapAhead, toArray } from '../base/async.ts';
 import type { Listed } from '../store/store.ts';
+import { plannedAt } from './clock.ts';
+import type { Entry } from './entries.ts';
+import { timeOfSlot } from './layout.ts';
 import type { Repository } from './repository.ts';
 
 export interface Retention {
@@ -18,6 +21,8 @@ export interface PruneReport {
   swept: string[];
   /** Prefixes of evicted provider packages. */
   providers: string[];
+  /** Refs of removed sets. Absent where there were none. */
+  sets?: string[];
   bytes: number;
 }
 
@@ -36,4 +41,22 @@ export async function groupObjects(
 
 export async function deleteAll({ store, signal }: Repository, keys: readonly string[]): Promise<void> {
   await toArray(mapAhead(keys, 8, (key) => store.delete(key, signal)));
+}
+
+/** For each of a stack's plans, newest first, whether the retention would remove it. */
+export function expiries(
+  plans: readonly Entry[],
+  { keep, olderThan }: Pick<Retention, 'keep' | 'olderThan'>,
+  now: number,
+): boolean[] {
+  // No plan is younger than a newer one, or pruning could leave an outdated plan as the latest.
+  let time = Number.POSITIVE_INFINITY;
+  return plans.map((entry, rank) => {
+    time = Math.min(time, plannedAt(entry, timeOfSlot(entry)));
+    return (
+      (keep !== undefined || olderThan !== undefined) &&
+      rank >= (keep ?? 0) &&
+      Math.max(0, now - time) >= (olderThan ?? 0)
+    );
+  });
 }

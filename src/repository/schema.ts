@@ -114,8 +114,6 @@ const project = z.object({
   upstream: z.array(upstream),
   /** Present if the plan destroys the stack: the stacks that must be gone first. */
   destroysAfter: z.optional(names),
-  /** The plan is targeted or refresh-only, so it leaves some of its inputs unapplied. */
-  partial: z.optional(z.boolean()),
 });
 
 export type UpstreamLink = z.infer<typeof upstream>;

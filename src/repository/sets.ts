@@ -4,14 +4,12 @@ import { mapAhead, toArray } from '../base/async.ts';
 import { BatonError, withContext } from '../base/errors.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { createOwn, decodeDocument, encodeDocument, LARGEST_DOCUMENT } from './documents.ts';
-import { invertDigits } from './layout.ts';
+import { invertDigits, SET_REF_START } from './layout.ts';
 import { parseRef, resolveRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { digestOf, StoredPlan } from './stored-plan.ts';
 
 export const SETS = 'sets/';
-/** No stack's name has a colon, so no plan's ref starts like this. */
-const REF_START = 'set:';
 const SET_KEY = /^sets\/(\d{17})-([0-9a-f]{32})\.json$/;
 
 const setSchema = z.object({
@@ -31,10 +29,6 @@ const setSchema = z.object({
 
 export type SetDocument = z.infer<typeof setSchema>;
 export type SetContents = Omit<SetDocument, 'format' | 'tfbaton' | 'createdAt'>;
-
-export function isSetRef(ref: string | undefined): ref is string {
-  return ref?.trim().startsWith(REF_START) ?? false;
-}
 
 /** A set whose bytes have been checked against its ref. It has no records: its members' say all that became of it. */
 export class StoredSet {
@@ -59,10 +53,10 @@ export class StoredSet {
 
   /** Takes `set:latest`, a whole ref, or the start of its name or of its digest. */
   static async open(repository: Repository, ref: string): Promise<StoredSet> {
-    const name = ref.trim().slice(REF_START.length);
+    const name = ref.trim().slice(SET_REF_START.length);
     const [, date, time, digest] = /^(\d{8})T(\d{9})Z-([0-9a-f]{32})$/.exec(name) ?? [];
     const isNamed = (key: string): boolean =>
-      name !== '' && (refOfKey(key).startsWith(REF_START + name) || (name.length >= 4 && key.includes(`-${name}`)));
+      name !== '' && (refOfKey(key).startsWith(SET_REF_START + name) || (name.length >= 4 && key.includes(`-${name}`)));
     const [key, ...others] = digest
       ? [`${SETS}${invertDigits(`${date}${time}`)}-${digest}.json`]
       : name === 'latest'
@@ -113,5 +107,5 @@ export async function* listSetKeys({ store, signal }: Repository): AsyncGenerato
 export function refOfKey(key: string): string {
   const [, inverted = '', digest] = SET_KEY.exec(key) ?? [];
   const digits = invertDigits(inverted);
-  return `${REF_START}${digits.slice(0, 8)}T${digits.slice(8)}Z-${digest}`;
+  return `${SET_REF_START}${digits.slice(0, 8)}T${digits.slice(8)}Z-${digest}`;
 }

@@ -2,6 +2,7 @@ import { BatonError } from '../base/errors.ts';
 import type { VariableSource } from '../engine/variables.ts';
 import type { Hook } from '../hooks/hook.ts';
 import type { Run } from '../runtime/run.ts';
+import type { Links } from './links.ts';
 import { comesFrom, flagName, variableName } from './option.ts';
 import { keysOf, OPTIONS, type OptionKey, optionFor, type Values } from './options.ts';
 
@@ -21,6 +22,7 @@ export interface Config {
   layers?: Layer[];
   /** For a project's stack: what the project file says of it. That counts towards its inputs, in place of the whole file. */
   declaration?: string;
+  links?: Links;
 }
 
 /** Every option's value. An operation names those that it needs in an options type of its own. */

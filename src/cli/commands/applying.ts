@@ -1,11 +1,14 @@
 import type { Confirm } from '../../library/applying.ts';
 import { applyPlan, planAndApply } from '../../library/applying.ts';
+import { isOnMany } from '../../library/call.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
+import { isSetRef } from '../../repository/layout.ts';
 import { tally } from '../../review/sections.ts';
 import { destructionText } from '../../review/terminal-view.ts';
 import type { Command } from '../command.ts';
 import { canAsk, confirm } from '../confirm.ts';
 import { wantsColour } from '../terminal/terminal.ts';
+import { applySetReply, runManyReply } from './sets.ts';
 
 export const applyCommand: Command = {
   name: 'apply',
@@ -25,6 +28,7 @@ export const applyCommand: Command = {
       const result = await applyReviewedIn(call, call.args[0]);
       return { json: result, text: result.ref, ref: result.ref };
     }
+    if (isSetRef(call.args[0])) return applySetReply(call, call.args[0]);
     const result = await applyPlan(call, call.args[0]);
     return { json: result, ref: result.ref };
   },
@@ -38,6 +42,7 @@ export const runCommand: Command = {
   takesEngineArgs: true,
   examples: ['tfbaton run infra/network', 'tfbaton run --auto-approve --skip-empty --max-deletes 0'],
   async run(call) {
+    if (isOnMany(call)) return runManyReply(call);
     const ask: Confirm = async (plan) => {
       const destroyed = destructionText(await plan.readSummary(), wantsColour(process.stderr, call.settings.color));
       return confirm(call, `${destroyed}${tally(plan.manifest)}. Apply this plan?`);

@@ -2,7 +2,9 @@ import { printable } from '../../base/text.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
 import { recordDecision } from '../../library/reading.ts';
 import type { Decision } from '../../operations/decide.ts';
+import { isSetRef } from '../../repository/layout.ts';
 import type { Command, CommandCall, Reply } from '../command.ts';
+import { decideSetReply } from './sets.ts';
 
 export const approveCommand: Command = {
   name: 'approve',
@@ -26,6 +28,7 @@ export const discardCommand: Command = {
 };
 
 async function decisionReply(call: CommandCall, decision: Decision): Promise<Reply> {
+  if (isSetRef(call.args[0])) return decideSetReply(call, call.args[0], decision);
   const result = await recordDecision(call, call.args[0] as string, decision);
   const { ref, by, at, reason } = result;
   return { json: result, text: printable(`${ref} ${decision} by ${by} at ${at}${reason ? `: ${reason}` : ''}`), ref };

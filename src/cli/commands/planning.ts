@@ -1,6 +1,7 @@
 import { EXIT } from '../../base/error-codes.ts';
 import { bulleted, printable, table } from '../../base/text.ts';
 import { formatSize, plural } from '../../base/units.ts';
+import { isOnMany } from '../../library/call.ts';
 import { ENCRYPTION, GUARDS, HOOKS, INITIALISING, OPTIONS_OF, PLANNING, STORE } from '../../library/option-groups.ts';
 import { checkDrift, initStack, listInputs, planStack, putPlan } from '../../library/planning.ts';
 import type { PlanResult } from '../../operations/result-types.ts';
@@ -9,6 +10,7 @@ import { terminalView } from '../../review/terminal-view.ts';
 import type { Command, Reply } from '../command.ts';
 import { wantsMarkdown } from '../format.ts';
 import { wantsColour } from '../terminal/terminal.ts';
+import { driftManyReply, planManyReply } from './sets.ts';
 
 export const initCommand: Command = {
   name: 'init',
@@ -31,6 +33,7 @@ export const planCommand: Command = {
     'tfbaton plan -- -parallelism=30',
   ],
   async run(call) {
+    if (isOnMany(call)) return planManyReply(call);
     const result = await planStack(call);
     return {
       ...planReply(result),
@@ -58,10 +61,11 @@ export const driftCommand: Command = {
   name: 'drift',
   operands: ['[dir]'],
   summary: 'Exit 2 if reality differs from the configuration; changes and stores nothing',
-  options: { ...OPTIONS_OF.drift, Planning: [...OPTIONS_OF.drift.Planning, 'all'], View: ['format', 'maxLength'] },
+  options: { ...OPTIONS_OF.drift, View: ['format', 'maxLength'] },
   takesEngineArgs: true,
   examples: ['tfbaton drift infra/network', 'tfbaton drift --json | jq .drift'],
   async run(call) {
+    if (isOnMany(call, true)) return driftManyReply(call);
     const { color, all, maxLength } = call.settings;
     const asMarkdown = wantsMarkdown(call);
     const { result, heading, summary } = await checkDrift(call);

@@ -13,6 +13,7 @@ import { markdownOf, outputsOf, partNamed, savePart, shownDetailsOf } from '../.
 import { PUBLIC_PARTS } from '../../library/types.ts';
 import type { Outputs } from '../../operations/result-types.ts';
 import { viewOf } from '../../operations/view.ts';
+import { isSetRef } from '../../repository/layout.ts';
 import { diffPlans } from '../../review/diff.ts';
 import { diffMarkdown, diffText } from '../../review/diff-view.ts';
 import { terminalView } from '../../review/terminal-view.ts';
@@ -20,6 +21,7 @@ import type { Command } from '../command.ts';
 import { wantsMarkdown } from '../format.ts';
 import { streamOut } from '../stdout.ts';
 import { wantsColour } from '../terminal/terminal.ts';
+import { diffSetsReply, showSetReply } from './sets.ts';
 
 export const showCommand: Command = {
   name: 'show',
@@ -33,6 +35,7 @@ export const showCommand: Command = {
     'tfbaton show --format text | less',
   ],
   async run(call) {
+    if (isSetRef(call.args[0])) return showSetReply(call, call.args[0]);
     const { format, json, all, color } = call.settings;
     const plan = await openPlan(call, call.args[0]);
     if (format === 'text' && json)
@@ -94,6 +97,7 @@ export const diffCommand: Command = {
   options: { View: ['format', 'values', 'maxLength', 'all', 'detailedExitcode'], ...READING },
   examples: ['tfbaton diff "$REVIEWED" network/latest'],
   async run(call) {
+    if (call.args.every(isSetRef)) return diffSetsReply(call, call.args[0] as string, call.args[1] as string);
     const asMarkdown = wantsMarkdown(call);
     const first = await openPlan(call, call.args[0]);
     const second = await openPlan(call, call.args[1], first.repository);

@@ -6,9 +6,10 @@ import { formatSize, plural } from '../../base/units.ts';
 import { hasConfiguration } from '../../engine/stack-files.ts';
 import { openRepository, stackNameOf } from '../../library/open.ts';
 import { ENCRYPTION, HOOKS, READING, STORE } from '../../library/option-groups.ts';
-import { checkStackName } from '../../repository/layout.ts';
+import { checkStackName, isSetRef } from '../../repository/layout.ts';
 import { parseRef, resolveRef } from '../../repository/refs.ts';
 import type { Repository } from '../../repository/repository.ts';
+import { StoredSet } from '../../repository/sets.ts';
 import type { Finding } from '../../repository/verify.ts';
 import { resolveSettings } from '../../settings/settings.ts';
 import type { Command, CommandCall } from '../command.ts';
@@ -59,6 +60,7 @@ export const pruneCommand: Command = {
     );
     const verb = report.dryRun ? 'would remove' : 'removed';
     const lines = [
+      ...(report.sets ?? []).map((ref) => `${verb} ${ref}`),
       ...report.removed.map((ref) => `${verb} ${ref}`),
       ...report.swept.map((prefix) => `${verb} the abandoned upload ${prefix}`),
       ...report.providers.map((prefix) => `${verb} the unused ${prefix}`),
@@ -106,6 +108,8 @@ async function* findingsFor(repository: Repository, call: CommandCall): AsyncGen
   const { settings } = call;
   const [ref] = call.args;
   const { verifyAll, verifyPlan } = await import('../../repository/verify.ts');
+  const { verifySet, verifySets } = await import('../../repository/verify-sets.ts');
+  if (isSetRef(ref)) return yield* verifySet(await StoredSet.open(repository, ref));
   if (ref !== undefined) {
     yield verifyPlan(
       repository,
@@ -117,4 +121,5 @@ async function* findingsFor(repository: Repository, call: CommandCall): AsyncGen
     return;
   }
   yield* verifyAll(repository, settings.stack ? checkStackName(settings.stack) : undefined);
+  if (!settings.stack) yield* verifySets(repository);
 }

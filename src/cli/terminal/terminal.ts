@@ -1,11 +1,14 @@
 import { closeSync, openSync } from 'node:fs';
 import type { Render } from '../../base/lines.ts';
 import { formatSize } from '../../base/units.ts';
+import { defuseCommands } from '../../base/workflow-commands.ts';
 import { annotationsOf, onGitHubActions } from '../../integrations/github.ts';
 import { FileFollower } from '../../runtime/child-output.ts';
 import type { EventTypes, Level, RunEvent } from '../../runtime/events.ts';
+import type { LogRecord } from '../../runtime/logger.ts';
 import { parseLogLine } from '../../runtime/logger.ts';
 import { type Format, githubFormat, jsonFormat, textFormat } from './formats.ts';
+import { LiveStacks, namingLines } from './many-stacks.ts';
 import { Sink } from './sink.ts';
 
 const PROGRESS_DELAY_MS = 500;
@@ -39,12 +42,16 @@ export class Terminal {
   private annotates = false;
   private progressShown = false;
   private transfers = { active: 0, bytes: 0, shownAt: 0 };
+  /** Set while several stacks are at work. */
+  private many: { width: number; live: LiveStacks | undefined } | undefined;
+  private namesStacks = false;
   colour = false;
   /** An apply has started or a stop was requested, so no reader may hold up the exit. */
   isImpatient = false;
 
   configure({ logFormat, logLevel, color }: TerminalOptions): void {
     this.level = logLevel;
+    this.namesStacks = logFormat === 'text';
     this.annotates = logFormat === 'text' && onGitHubActions(process.env);
     this.colour = logFormat === 'text' && wantsColour(process.stderr, color);
     this.interactive = logFormat === 'text' && process.stderr.isTTY === true && process.env.TERM !== 'dumb';
@@ -53,16 +60,23 @@ export class Terminal {
   }
 
   handle(event: RunEvent): void {
+    if (this.handleMany(event)) return;
     if (event.type === 'log') {
       const record = parseLogLine(event.line, this.level);
-      if (record) this.print(this.format.message(record, event.line));
+      if (record) this.printRecord(record, event.line);
     } else if (event.type === 'section-started') this.print(this.format.section(event.title));
     else if (event.type === 'section-ended') this.print(this.format.section());
-    else if (event.type === 'output-started') this.follow(event.file, this.format.child(event.source, event.stack));
-    else if (event.type === 'output-ended') this.endFollowing(event.file);
+    else if (event.type === 'output-started')
+      this.follow(event.file, this.format.child(event.source, event.stack), event.stack);
+    else if (event.type === 'output-ended') this.endFollowing(event.file, event.stack);
     else if (event.type === 'progress') this.showProgress(event);
     else if (event.type === 'engine-failed' && this.annotates) this.print(annotationsOf(event, process.env));
     else if (event.type === 'applying') this.abandonStalledReader();
+  }
+
+  /** Shows a view for people on standard error, where standard output is kept for a ref. */
+  display(text: string): void {
+    if (this.namesStacks) this.print(`\n${defuseCommands(text)}\n\n`);
   }
 
   /** For a command whose result is its log. Call it before anything is logged. */
@@ -86,19 +100,59 @@ export class Terminal {
     return this.sink.flush(STALL_MS, () => this.isImpatient);
   }
 
-  private follow(file: string, render: Render): void {
+  /** Says whether the event needs no more handling. Sections and transfers of several stacks would run into each other. */
+  private handleMany(event: RunEvent): boolean {
+    const live = this.many?.live;
+    if (event.type === 'stacks-started') {
+      const isLive = this.interactive && this.level !== 'debug';
+      this.many = {
+        width: event.stacks.reduce((widest, { length }) => Math.max(widest, length), 0),
+        live: isLive ? new LiveStacks(this.sink, event.stacks.length, () => process.stderr.columns || 80) : undefined,
+      };
+    } else if (event.type === 'stack-activity') live?.begin(event.stack ?? '', event.activity);
+    else if (event.type === 'stack-ended') live?.end(event.stack ?? '', event.status === 'failed');
+    else if (event.type === 'stacks-ended') {
+      live?.close();
+      this.many = undefined;
+    }
+    return this.many !== undefined && ['section-started', 'section-ended', 'progress'].includes(event.type);
+  }
+
+  private labelOf(stack: string | undefined): string {
+    return this.many && this.namesStacks && stack ? `${`[${stack}]`.padEnd(this.many.width + 2)} ` : '';
+  }
+
+  private printRecord(record: LogRecord, line: string): void {
+    const stack = record.fields.stack as string | undefined;
+    const label = this.labelOf(stack);
+    const plain = this.format.message(record, line);
+    // An annotation of GitHub's must start its line.
+    const text = plain.startsWith('::')
+      ? this.format.message({ ...record, message: label + record.message }, line)
+      : plain.replace(/^(?=.)/gm, label);
+    // A warning, or a wait for someone else, cannot be kept for later.
+    const isUrgent = record.level === 'warn' || record.message.startsWith('Waiting');
+    if (this.many?.live) for (const { follower } of this.outputs.values()) follower.poll();
+    if (isUrgent || !this.many?.live?.hold(stack, () => text)) this.print(text);
+  }
+
+  private follow(file: string, plain: Render, stack: string | undefined): void {
+    const label = this.labelOf(stack);
+    const render = label ? namingLines(label, plain) : plain;
     const follower = new FileFollower(file, (fd, from, to) => {
+      if (this.many?.live?.hold(stack, { fd, from, to, render })) return;
       this.clearProgress();
       this.sink.push({ fd, from, to, render });
     });
     this.outputs.set(file, { follower, render });
   }
 
-  private endFollowing(file: string): void {
+  private endFollowing(file: string, stack: string | undefined): void {
     const output = this.outputs.get(file);
     if (!output) return;
     this.outputs.delete(file);
     output.follower.end();
+    if (this.many?.live?.hold(stack, () => output.render(undefined), output.follower.fd)) return;
     this.sink.push(() => {
       closeSync(output.follower.fd);
       return output.render(undefined);
@@ -128,6 +182,7 @@ export class Terminal {
   }
 
   private clearProgress(): void {
+    this.many?.live?.erase();
     if (this.progressShown) this.sink.push(() => `${CLEAR_LINE}\r`);
     this.progressShown = false;
   }

@@ -9,6 +9,7 @@ import { OUTER_RUNS, outerRunsOf } from '../../runtime/locks.ts';
 import type { Run } from '../../runtime/run.ts';
 import { stopError } from '../../runtime/run.ts';
 import type { Applied } from '../result-types.ts';
+import { checkUpstream } from '../sets/upstream-check.ts';
 import type { Stack } from '../stack.ts';
 import { admit } from './admit.ts';
 import { ApprovalGate } from './approval-gate.ts';
@@ -44,6 +45,7 @@ export async function apply(run: Run, plan: StoredPlan, stack: Stack, options: A
       run.emit({ type: 'applied', ref, alreadyApplied: true });
       return { alreadyApplied: true, recorded: true };
     }
+    options.onClaimed?.();
     const execution = await execute(run, claimed);
     const recorded = await record(claimed, execution);
     plan.entry = claimed.plan.entry;
@@ -80,8 +82,11 @@ async function prepareAndClaim(
     await gate.checkSignatures();
     probe = probeEngine(run, plan, stack, options);
     const admitted = await admit(plan, stack, options, gate);
+    await checkUpstream(plan);
     restored = await restore(run, plan, stack, admitted);
     const prepared = await prepare(run, plan, stack, { ...admitted, ...restored }, probe);
+    // Hooks and providers take their time, and an upstream stack may have been applied meanwhile.
+    await checkUpstream(plan);
     return await claim(run, plan, prepared);
   } catch (error) {
     const reason = await reasonIfOvertaken(run, plan, error);

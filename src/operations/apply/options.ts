@@ -27,6 +27,8 @@ export interface ApplyOptions
     Pick<Values, 'engine' | 'lockTimeout' | 'rescueTimeout' | 'encryptTo' | 'store' | 'terminationLog' | 'identity'>,
     Pick<Settings, 'config' | 'configFile' | 'given'> {
   stateReaders: StateReader[];
+  /** Called once this runner holds the claim. */
+  onClaimed?(): void;
   /** What else an approval of this plan may be on. The caller has checked that each really covers it. */
   coveredBy?: Approvable[];
 }

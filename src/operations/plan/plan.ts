@@ -21,6 +21,8 @@ import type { Values } from '../../settings/options.ts';
 import { uncommittedInputs } from '../../workspace/git-history.ts';
 import type { InitOptions } from '../init.ts';
 import { checkStack, init } from '../init.ts';
+import type { Placement } from '../sets/placement.ts';
+import { placeAlone, withUpstreamValues } from '../sets/placement.ts';
 import type { Site, SiteOptions } from '../site.ts';
 import { checkStateIsOutside, hasNewLockFile, newLockFileNotice, openSite } from '../site.ts';
 import type { Stack } from '../stack.ts';
@@ -49,6 +51,8 @@ export interface PlanOptions
   readBack?: boolean;
   /** The plan will be applied with nobody looking at it. */
   unattended?: boolean;
+  /** What a set has worked out for this member. A project's stack that is planned alone works it out itself. */
+  placement?: Placement;
 }
 
 /** Init, plan, show, store, hooks. Gives undefined when `skipEmpty` finds nothing to store. */
@@ -67,10 +71,13 @@ export async function plan(
     cwd: run.cwd,
     dir: stack.dir,
   });
+  const links = options.configFile?.links;
+  const destroys = modeOf(options, hooks.env)?.includes('destroy') ?? false;
+  const placement = options.placement ?? (links && (await placeAlone(repository, stack, links, destroys)));
   const draft = await Draft.begin(repository, stack.name, [...options.encryptTo, ...ownKey], state);
   warnOfLostState(run, draft.history, stack.dir);
   try {
-    const site = await openSite(run, stack, options, 'planning');
+    const site = withUpstreamValues(run, await openSite(run, stack, options, 'planning'), placement);
     const made = await planAndUpload(repository, site, draft);
     if (!made) {
       if (hasNewLockFile(site)) run.log.warn(`${newLockFileNotice(site)} To get it, run: tfbaton init ${stack.dir}`);
@@ -80,7 +87,11 @@ export async function plan(
       run.emit({ type: 'plan-skipped', changes: noChanges() });
       return undefined;
     }
-    const stored = await draft.commit(made.description);
+    if (placement?.record.upstream.length) await draft.add('upstream-key', [placement.key]);
+    const stored = await draft.commit({
+      ...made.description,
+      ...(placement && { format: 2, project: placement.record }),
+    });
     if (stored.has('lock-file')) {
       const file = relative(run.cwd, join(stack.dir, LOCK_FILE));
       run.log.warn(`${newLockFileNotice(site)} To get it, run: tfbaton get ${stored.ref} lock-file -o ${file}`);

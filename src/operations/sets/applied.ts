@@ -35,7 +35,7 @@ export async function standingOf(repository: Repository, stack: string): Promise
 }
 
 export function destroysStack({ manifest }: StoredPlan): boolean {
-  return manifest.project?.destroysAfter !== undefined;
+  return manifest.mode?.includes('destroy') === true && !manifest.mode.includes('targeted');
 }
 
 /** Whether the stack may have resources. */
@@ -49,5 +49,5 @@ export function differenceFromApplied({ last, unfinished }: Standing, digest: st
   if (!last) return 'it has never been applied';
   if (destroysStack(last)) return 'it was destroyed';
   if (last.manifest.inputs?.digest !== digest) return 'its inputs differ from its last applied plan';
-  return last.manifest.project?.partial ? 'its last applied plan covered only part of it' : undefined;
+  return last.manifest.mode ? 'its last applied plan covered only part of it' : undefined;
 }

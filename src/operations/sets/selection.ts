@@ -11,6 +11,7 @@ import { differenceFromApplied, isDeployed, standingOf } from './applied.ts';
 import { changedSince } from './changed-since.ts';
 import type { Member } from './members.ts';
 import { MemberInputs, memberOf } from './members.ts';
+import { upstreamFault } from './upstream-check.ts';
 
 export type SelectionOptions = Pick<Settings, 'select' | 'changed' | 'base' | 'environment' | 'given'>;
 
@@ -72,7 +73,10 @@ async function changedSinceApplied(
   const reasons = new Map<string, string>();
   const compared = mapAhead(members, READ_AT_ONCE, async (member) => {
     const standing = await standingOf(repository, member.stack.name);
-    const reason = differenceFromApplied(standing, finder.digestOf(member));
+    // A stack that was deferred, or whose pipeline never ran, has its old inputs and an upstream that has moved on.
+    const reason =
+      differenceFromApplied(standing, finder.digestOf(member)) ??
+      (standing.last && (await upstreamFault(standing.last))?.reason);
     if (reason) reasons.set(member.stack.name, reason);
   });
   const [, departed] = await allFinished([toArray(compared), departedStacks(repository, project)]);

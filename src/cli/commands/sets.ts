@@ -1,0 +1,209 @@
+// Loaded when they are used, so that a command on one stack starts no later for them.
+
+import { allFinished, mapAhead, toArray } from '../../base/async.ts';
+import { EXIT } from '../../base/error-codes.ts';
+import { BatonError } from '../../base/errors.ts';
+import { bulleted, printable, table } from '../../base/text.ts';
+import { plural } from '../../base/units.ts';
+import { plannedChanges } from '../../engine/plan-json.ts';
+import { gitlabReport } from '../../integrations/gitlab.ts';
+import { OPTIONS_OF } from '../../library/option-groups.ts';
+import type { ConfirmSet } from '../../library/sets.ts';
+import type { Decision } from '../../operations/decide.ts';
+import type { SetReport } from '../../operations/sets/report.ts';
+import type { StackOutcome } from '../../operations/sets/schedule.ts';
+import type { SetResult } from '../../operations/sets/types.ts';
+import { viewOf } from '../../operations/view.ts';
+import { diffPlans } from '../../review/diff.ts';
+import { diffText } from '../../review/diff-view.ts';
+import { tally } from '../../review/sections.ts';
+import { stacksGraph, stacksTable } from '../../review/set-table.ts';
+import type { Style } from '../../review/terminal-view.ts';
+import { terminalView } from '../../review/terminal-view.ts';
+import type { Command, CommandCall, Reply } from '../command.ts';
+import { canAsk, confirm } from '../confirm.ts';
+import { wantsColour } from '../terminal/terminal.ts';
+
+const loadSets = (): Promise<typeof import('../../library/sets.ts')> => import('../../library/sets.ts');
+
+export const stacksCommand: Command = {
+  name: 'stacks',
+  operands: ['[dir]'],
+  summary: "List a project's stacks, in order",
+  options: { View: ['graph', 'discover'], ...OPTIONS_OF.stacks },
+  examples: [
+    'tfbaton stacks --discover > tfbaton.yaml',
+    'tfbaton stacks --changed --base origin/main --json',
+    'tfbaton stacks --environment prod --graph',
+  ],
+  async run(call) {
+    if (call.settings.discover) {
+      const text = (await import('../../project/discover.ts')).discoverProject(call.dir);
+      return { json: text, text };
+    }
+    const stacks = await (await import('../../library/selecting.ts')).listProjectStacks(call);
+    if (call.settings.graph) return { json: stacksGraph(stacks), text: stacksGraph(stacks) };
+    const rows = stacks.map(({ stack, dir, level, reason }) => [
+      stack,
+      printable(dir),
+      String(level),
+      printable(reason),
+    ]);
+    return { json: stacks, text: rows.length > 0 ? table([['STACK', 'DIR', 'LEVEL', 'REASON'], ...rows]) : undefined };
+  },
+};
+
+export const combineCommand: Command = {
+  name: 'combine',
+  operands: ['<refs...>'],
+  summary: 'Make one set of plans that separate jobs made, and print its ref',
+  options: OPTIONS_OF.combine,
+  examples: ['tfbaton combine "$NETWORK_REF" "$CLUSTER_REF"'],
+  async run(call) {
+    const result = await (await loadSets()).combinePlans(call, call.args as string[]);
+    return { ...setReply(call, { result, error: undefined }, EXIT.ok), text: result.ref ?? undefined };
+  },
+};
+
+export async function planManyReply(call: CommandCall): Promise<Reply> {
+  const report = await (await loadSets()).planMany(call);
+  const { hasChanges, deferred, ref } = report.result;
+  const isPending = call.settings.detailedExitcode && (hasChanges || deferred.length > 0);
+  return { ...setReply(call, report, isPending ? EXIT.changes : EXIT.ok), text: ref ?? undefined };
+}
+
+export async function runManyReply(call: CommandCall): Promise<Reply> {
+  const ask: ConfirmSet = async (result, outcomes) => {
+    call.terminal.display(await setView(call, result, outcomes, { colour: call.terminal.colour, all: false }));
+    return confirm(call, `${tally(result)}. Apply this set?`);
+  };
+  const report = await (await loadSets()).runMany(call, canAsk() ? ask : undefined);
+  return { ...appliedReply(call, report), text: report.result.ref ?? undefined };
+}
+
+export async function applySetReply(call: CommandCall, ref: string): Promise<Reply> {
+  return appliedReply(call, await (await loadSets()).applyMany(call, ref));
+}
+
+export async function driftManyReply(call: CommandCall): Promise<Reply> {
+  const { drifts, ...report } = await (await loadSets()).driftMany(call);
+  const { hasChanges, deferred, members } = report.result;
+  const style = { colour: wantsColour(process.stdout, call.settings.color), all: false };
+  const views = drifts
+    .filter(({ result }) => result.hasChanges)
+    .map(({ heading, summary }) => terminalView(heading, summary, style));
+  const exitCode = hasChanges ? EXIT.changes : deferred.length > 0 ? EXIT.deferred : EXIT.ok;
+  return { ...replyOf(call, report, exitCode), text: [...views, stacksTable(members)].join('\n\n') };
+}
+
+export async function showSetReply(call: CommandCall, ref: string): Promise<Reply> {
+  const { format, json, all, color } = call.settings;
+  const { result, outcomes } = await (await loadSets()).openSet(call, ref);
+  if (format === 'gitlab')
+    return { json: gitlabReport(result.changes), text: JSON.stringify(gitlabReport(result.changes)) };
+  if (format !== 'summary') {
+    const refs = outcomes.flatMap(({ plan }) => plan?.ref ?? []);
+    throw new BatonError(
+      'invalid-set',
+      `--format ${format} shows one plan. Name a member of the set:${bulleted(refs)}`,
+    );
+  }
+  return json
+    ? { json: result }
+    : { text: await setView(call, result, outcomes, { colour: wantsColour(process.stdout, color), all }) };
+}
+
+export async function decideSetReply(call: CommandCall, given: string, decision: Decision): Promise<Reply> {
+  const result = await (await loadSets()).recordDecisionOnSet(call, given, decision);
+  const { ref, by, at, reason } = result;
+  return { json: result, text: printable(`${ref} ${decision} by ${by} at ${at}${reason ? `: ${reason}` : ''}`), ref };
+}
+
+async function setView(
+  { settings }: CommandCall,
+  result: SetResult,
+  outcomes: StackOutcome[],
+  style: Style,
+): Promise<string> {
+  const changing = outcomes.flatMap(({ plan }) => (plan?.manifest.hasChanges ? [plan] : []));
+  const views = mapAhead(changing, 4, async (plan) => {
+    const { heading, summary } = await viewOf(plan, settings);
+    return terminalView(heading, summary, style);
+  });
+  return [...(await toArray(views)), `${result.ref}\n${stacksTable(result.members)}`].join('\n\n');
+}
+
+function appliedReply(call: CommandCall, report: SetReport): Reply {
+  const remains = report.result.deferred.length > 0;
+  const reply = setReply(call, report, remains ? EXIT.deferred : EXIT.ok);
+  if (remains && !report.error)
+    call.run.log.info('Deferred stacks remain. Plan again, as with --changed, to take them.');
+  return reply;
+}
+
+function setReply(call: CommandCall, report: SetReport, exitCode: number): Reply {
+  call.terminal.display(stacksTable(report.result.members));
+  return replyOf(call, report, exitCode);
+}
+
+function replyOf({ run }: CommandCall, { result, error }: SetReport, exitCode: number): Reply {
+  if (error) run.log.error({ code: error.code, exitCode: error.exitCode, ref: result.ref ?? undefined }, error.message);
+  return {
+    json: { ...result, error },
+    ref: error ? `${error.code}: ${error.message}` : result.ref,
+    exitCode: error?.exitCode ?? exitCode,
+  };
+}
+
+export async function diffSetsReply(call: CommandCall, from: string, to: string): Promise<Reply> {
+  const { openSet } = await loadSets();
+  const [first, second] = await allFinished([openSet(call, from), openSet(call, to)]);
+  const [before, after] = [first, second].map(
+    ({ outcomes }) => new Map(outcomes.map((outcome) => [outcome.stack, outcome])),
+  );
+  const colour = wantsColour(process.stdout, call.settings.color);
+  const describe = (outcome: StackOutcome | undefined): string =>
+    outcome?.plan ? tally(outcome.plan.manifest) : (outcome?.status ?? 'absent');
+  const compared = mapAhead(
+    new Set([...first.outcomes, ...second.outcomes].map(({ stack }) => stack)),
+    4,
+    async (stack) => {
+      const [old, current] = [before?.get(stack), after?.get(stack)];
+      const refs = { stack, from: old?.plan?.ref ?? null, to: current?.plan?.ref ?? null };
+      if (!old?.plan || !current?.plan)
+        return {
+          json: { ...refs, identical: old?.status === current?.status },
+          text: `${stack}: was "${describe(old)}", and is "${describe(current)}"`,
+        };
+      const diff = await diffPlans(plannedChanges(old.plan.read('json')), plannedChanges(current.plan.read('json')));
+      const [earlier, later] = [old.plan, current.plan];
+      if (call.settings.values)
+        await (await import('../../operations/values.ts')).addValuesToDiff(
+          diff,
+          () => earlier.read('json'),
+          () => later.read('json'),
+          call.settings,
+        );
+      return {
+        json: { ...refs, ...diff },
+        text: `${stack}:\n\n${diffText(diff, colour)}`,
+      };
+    },
+  );
+  const stacks = await toArray(compared);
+  const differing = stacks.filter(({ json }) => !json.identical);
+  const alike = `the sets treat ${plural(stacks.length - differing.length, 'stack')} alike.`;
+  return {
+    json: {
+      from: first.set.ref,
+      to: second.set.ref,
+      identical: differing.length === 0,
+      members: stacks.map(({ json }) => json),
+    },
+    text: [
+      ...differing.map(({ text }) => text),
+      differing.length > 0 ? `Beside these, ${alike}` : `No differences: ${alike}`,
+    ].join('\n\n'),
+    exitCode: call.settings.detailedExitcode && differing.length > 0 ? EXIT.changes : EXIT.ok,
+  };
+}

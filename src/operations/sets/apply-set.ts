@@ -1,0 +1,95 @@
+import { sleep } from '../../base/async.ts';
+import { hasCode, withContext } from '../../base/errors.ts';
+import { checkClaimable } from '../../repository/claim.ts';
+import { clearHeartbeat, readHeartbeat, startHeartbeat } from '../../repository/heartbeat.ts';
+import type { StoredSet } from '../../repository/sets.ts';
+import { highestTry, lastRealTry } from '../../repository/status.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { Applied } from '../result-types.ts';
+import { unplannedOf } from './report.ts';
+import type { StackOutcome, StackVerdict } from './schedule.ts';
+import { forEachStack, inSlot, Slots } from './schedule.ts';
+
+export interface ApplySetOptions {
+  concurrency: number;
+  retry: boolean;
+  /** How long to wait for a member whose runner gives no sign of life. */
+  lockTimeout: number;
+  /** Applies one plan, between its hooks. */
+  applyMember(plan: StoredPlan, options: { retry: boolean; onClaimed(): void }): Promise<Applied>;
+}
+
+/** A runner that has sent heartbeats counts as gone once they stop for this long. */
+const LONGEST_SILENCE_MS = 30_000;
+const LONGEST_POLL_MS = 2000;
+
+/** Applies a set's members in order. Any number of runners may do so at once: each takes what no other has claimed. */
+export async function applySet(set: StoredSet, options: ApplySetOptions): Promise<StackOutcome[]> {
+  const { run } = set.repository;
+  // Nothing is applied of a set that cannot be completed.
+  const plans = await set.openMembers();
+  const closed = plans.find(({ status }) => status === 'discarded' || status === 'rejected');
+  if (closed)
+    await checkClaimable(closed, false).catch((error) =>
+      Promise.reject(withContext(error, { ref: set.ref, note: ` It is a member of ${set.ref}.` })),
+    );
+
+  const slots = new Slots(options.concurrency);
+  const items = set.document.members.map((member, index) => ({ ...member, plan: plans[index] as StoredPlan }));
+  const outcomes = await forEachStack(run, items, async ({ stack, plan }): Promise<StackVerdict> => {
+    // Only what had failed before this run is tried again, or each runner would repeat the failure of another.
+    const triesSeen = highestTry(plan.entry);
+    for (;;) {
+      if (plan.status === 'applying' || plan.status === 'applied') await awaitOtherRunner(plan, options.lockTimeout);
+      if (plan.status === 'applied') return { status: 'applied', alreadyApplied: true };
+      const applied = await inSlot(run, slots, stack, 'applying', () => applyIfOpen(plan, options, triesSeen));
+      if (applied && !applied.alreadyApplied) return { status: 'applied', alreadyApplied: false };
+      await plan.reload();
+    }
+  });
+  return [...outcomes.map((outcome, index) => ({ ...outcome, plan: plans[index] })), ...unplannedOf(set)];
+}
+
+/** Gives undefined if another runner has the plan. */
+async function applyIfOpen(
+  plan: StoredPlan,
+  { retry, applyMember }: ApplySetOptions,
+  triesSeen: number,
+): Promise<Applied | undefined> {
+  await plan.reload();
+  if (plan.status === 'applying' || plan.status === 'applied') return undefined;
+  let stopHeartbeat: (() => Promise<void>) | undefined;
+  try {
+    return await applyMember(plan, {
+      retry: retry && lastRealTry(plan.entry) <= triesSeen,
+      onClaimed() {
+        stopHeartbeat = startHeartbeat(plan);
+      },
+    });
+  } catch (error) {
+    if (hasCode(error, 'plan-claimed') && !stopHeartbeat) return undefined;
+    throw error;
+  } finally {
+    await stopHeartbeat?.();
+  }
+}
+
+/** Waits, holding no slot, until the runner that claimed the plan is done with it, its post-apply hooks included. */
+async function awaitOtherRunner(plan: StoredPlan, lockTimeout: number): Promise<void> {
+  const { run, signal } = plan.repository;
+  const { stack } = plan.manifest;
+  let last = { beat: await readHeartbeat(plan), at: Date.now() };
+  for (let polls = 0; plan.status === 'applying' || last.beat !== undefined; polls++) {
+    if (Date.now() - last.at >= (last.beat === undefined ? lockTimeout : Math.min(lockTimeout, LONGEST_SILENCE_MS))) {
+      return plan.status === 'applying' ? checkClaimable(plan, false) : clearHeartbeat(plan);
+    }
+    if (polls === 0) {
+      run.log.info({ stack }, `Another runner is applying ${plan.ref}, so this one waits for it`);
+      run.emit({ type: 'stack-activity', stack, activity: 'waiting' });
+    }
+    await sleep(Math.min(100 * (polls + 1), LONGEST_POLL_MS), signal);
+    const beat = await readHeartbeat(plan);
+    await plan.reload();
+    if (beat !== last.beat) last = { beat, at: Date.now() };
+  }
+}

@@ -1,0 +1,75 @@
+import { BatonError } from '../../base/errors.ts';
+import { levelsOf } from '../../project/graph.ts';
+import { checkClaimable } from '../../repository/claim.ts';
+import type { Repository } from '../../repository/repository.ts';
+import { StoredSet } from '../../repository/sets.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import { destroysStack } from './applied.ts';
+import { contentsOf } from './plan-set.ts';
+import { plannedState } from './same-state.ts';
+import type { StackOutcome } from './schedule.ts';
+
+/** Makes a set of plans that were made apart. One that was planned on outputs which another member changes is deferred. */
+export async function combine(
+  repository: Repository,
+  given: readonly StoredPlan[],
+  unplanned: readonly StackOutcome[],
+): Promise<StoredSet> {
+  const plans = indexByStack(given);
+  const destroy = given.some(destroysStack);
+  const needsOf = (stack: string): string[] => {
+    const { upstream = [], destroysAfter } = plans.get(stack)?.manifest.project ?? {};
+    const before = destroy ? (destroysAfter ?? []) : upstream.map((link) => link.stack);
+    return before.filter((name) => plans.has(name));
+  };
+  const kept = given.find((plan) => !destroysStack(plan));
+  if (destroy && kept) throw invalidSet(`${kept.ref} is no destroy, and others are. Combine them apart.`);
+  const levels = levelsOf([...plans.keys()], needsOf);
+  if ('cycle' in levels)
+    throw invalidSet(`These plans form a cycle: ${levels.cycle.join(' > ')}. Plan them from one commit.`);
+
+  const outcomes = new Map<string, StackOutcome>();
+  for (const stack of levels.keys()) {
+    const [plan, needs] = [plans.get(stack) as StoredPlan, needsOf(stack)];
+    if (plan.status === 'rejected' || plan.status === 'discarded' || plan.status === 'pending')
+      await checkClaimable(plan, false);
+    const waiting = needs.find((name) => outcomes.get(name)?.status === 'deferred');
+    const reason = waiting
+      ? `${waiting} is deferred`
+      : destroy || plan.status === 'applied'
+        ? undefined
+        : await outdatedBy(plan, plans);
+    outcomes.set(stack, { stack, needs, plan, reason, status: reason ? 'deferred' : 'ready' });
+  }
+  const contents = contentsOf([...outcomes.values()], destroy);
+  for (const { stack, needs, status, reason = '' } of unplanned) {
+    if (!outcomes.has(stack)) contents[status === 'deferred' ? 'deferred' : 'failed'].push({ stack, needs, reason });
+  }
+  return StoredSet.create(repository, contents);
+}
+
+function indexByStack(plans: readonly StoredPlan[]): Map<string, StoredPlan> {
+  const [byStack, byState] = [new Map<string, StoredPlan>(), new Map<string, StoredPlan>()];
+  for (const plan of plans) {
+    const other = byStack.get(plan.manifest.stack) ?? byState.get(plannedState(plan));
+    if (other && other.ref !== plan.ref)
+      throw invalidSet(`${other.ref} and ${plan.ref} are for the same stack or state. Leave one out.`);
+    byStack.set(plan.manifest.stack, plan);
+    byState.set(plannedState(plan), plan);
+  }
+  return byStack;
+}
+
+async function outdatedBy(plan: StoredPlan, plans: ReadonlyMap<string, StoredPlan>): Promise<string | undefined> {
+  for (const { stack, ref, outputs, after } of plan.manifest.project?.upstream ?? []) {
+    const upstream = plans.get(stack);
+    if (!upstream || upstream.ref === ref || upstream.manifest.changes.outputs === 0) continue;
+    const changed = (await upstream.readSummary()).outputs.find(({ name }) => after || Object.hasOwn(outputs, name));
+    if (changed) return `${stack}.${changed.name} will change, and it was planned with the earlier value`;
+  }
+  return undefined;
+}
+
+function invalidSet(message: string): BatonError {
+  return new BatonError('invalid-set', message);
+}

@@ -1,0 +1,31 @@
+import { mapAhead, toArray } from '../../base/async.ts';
+import { BatonError } from '../../base/errors.ts';
+import type { StoredSet } from '../../repository/sets.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { Decision } from '../decide.ts';
+import type { DecisionResult } from '../result-types.ts';
+import { outcomesOf, resultOfSet } from './report.ts';
+import type { SetDecision } from './types.ts';
+
+/**
+ * Records a decision on each member that is still open, so that it holds whether that is applied with the set or by its
+ * own ref. A set's ref names those exact plans.
+ */
+export async function decideSet(
+  set: StoredSet,
+  decision: Decision,
+  decideMember: (plan: StoredPlan) => Promise<DecisionResult>,
+): Promise<SetDecision> {
+  const outcomes = await outcomesOf(set);
+  const plans = outcomes.flatMap(({ plan }) => plan ?? []);
+  const closed = plans.find(({ status }) => status === 'rejected' || status === 'discarded');
+  const open = plans.filter(({ status }) => !['applying', 'applied', 'state-lost'].includes(status));
+  if (open.length === 0)
+    throw new BatonError('plan-applied', `${set.ref} has no plan left to apply, so it cannot be ${decision}.`);
+  // That member's refusal comes before any record is written.
+  if (closed && decision === 'approved') await decideMember(closed);
+  const [first] = await toArray(mapAhead(open, 8, decideMember));
+  const { by, at, reason } = first as DecisionResult;
+  const now = outcomes.map((outcome) => ({ ...outcome, status: outcome.plan?.status ?? outcome.status }));
+  return { ...resultOfSet(set.ref, now), decision, by, at, reason };
+}

@@ -1,0 +1,88 @@
+import type { BatonError } from '../../base/errors.ts';
+import { toBatonError } from '../../base/errors.ts';
+import type { StoredPlan } from '../../repository/stored-plan.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { MemberStatus } from './types.ts';
+
+/** Lets a bounded number of tasks run at once, in the order in which they ask. */
+export class Slots {
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(private free: number) {}
+
+  async use<T>(task: () => Promise<T>): Promise<T> {
+    if (this.free > 0) this.free--;
+    else await new Promise<void>((resolve) => this.waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      const next = this.waiting.shift();
+      if (next) next();
+      else this.free++;
+    }
+  }
+}
+
+/** What became of one stack. */
+export interface StackOutcome {
+  stack: string;
+  status: MemberStatus;
+  plan?: StoredPlan;
+  reason?: string;
+  error?: BatonError;
+  /** The stacks of the same run that come before it. */
+  needs: string[];
+  alreadyApplied?: boolean;
+}
+
+export type StackVerdict = Omit<StackOutcome, 'stack' | 'needs'>;
+
+const HOLDS_BACK: readonly MemberStatus[] = ['failed', 'blocked', 'stopped'];
+
+/**
+ * Works on each stack as soon as all that it needs have ended, which must come earlier in the list. A failure holds back
+ * only what depends on it, as does a deferral. It never rejects, so no result is lost.
+ */
+export async function forEachStack<Item extends { stack: string; needs: string[] }>(
+  run: Run,
+  items: readonly Item[],
+  work: (item: Item) => Promise<StackVerdict>,
+): Promise<StackOutcome[]> {
+  const outcomes = new Map<string, Promise<StackOutcome>>();
+  const decide = async (item: Item): Promise<StackVerdict> => {
+    const earlier = await Promise.all(item.needs.flatMap((name) => outcomes.get(name) ?? []));
+    const broken = earlier.find(({ status }) => HOLDS_BACK.includes(status));
+    const deferred = earlier.find(({ status }) => status === 'deferred');
+    run.stop.throwIfAborted();
+    if (broken)
+      return { status: 'blocked', reason: `${broken.stack} ${broken.status === 'failed' ? 'failed' : 'is blocked'}` };
+    return deferred ? { status: 'deferred', reason: `${deferred.stack} is deferred` } : work(item);
+  };
+  run.emit({ type: 'stacks-started', stacks: items.map(({ stack }) => stack) });
+  for (const item of items) {
+    const { stack, needs } = item;
+    const outcome = decide(item).catch((cause): StackVerdict => {
+      if (cause === run.stop.reason) return { status: 'stopped' };
+      const error = toBatonError(cause);
+      run.log.error({ stack, code: error.code, ref: error.fields.ref }, error.message);
+      return { status: 'failed', error };
+    });
+    outcomes.set(
+      stack,
+      outcome.then((verdict) => {
+        run.emit({ type: 'stack-ended', stack, status: verdict.status });
+        return { stack, needs, ...verdict };
+      }),
+    );
+  }
+  return Promise.all(outcomes.values()).finally(() => run.emit({ type: 'stacks-ended' }));
+}
+
+/** Runs a stack's work in a slot, unless the run has been asked to stop by then. */
+export function inSlot<T>(run: Run, slots: Slots, stack: string, activity: string, work: () => Promise<T>): Promise<T> {
+  return slots.use(() => {
+    run.stop.throwIfAborted();
+    run.emit({ type: 'stack-activity', stack, activity });
+    return work();
+  });
+}

@@ -1,0 +1,64 @@
+// What `--json` prints for many stacks. These types ship with the package, so they may need no other package.
+
+import type { ErrorCode } from '../../base/error-codes.ts';
+import type { ErrorFields } from '../../base/errors.ts';
+import type { Status } from '../../base/status.ts';
+import type { Counts } from '../../review/summary.ts';
+import type { DecisionResult, DriftResult } from '../result-types.ts';
+
+/**
+ * Beside a plan's own statuses: `deferred` waits for an upstream apply, `blocked` depends on a stack that failed,
+ * `stopped` was ended or never begun because of a signal, and `checked` is the end of a drift check.
+ */
+export type MemberStatus = Status | 'deferred' | 'blocked' | 'stopped' | 'checked';
+
+export interface MemberResult {
+  stack: string;
+  status: MemberStatus;
+  /** Null where no plan is stored. */
+  ref: string | null;
+  /** The stacks that come before it. */
+  needs: string[];
+  hasChanges?: boolean;
+  changes?: Counts;
+  approved?: boolean;
+  alreadyApplied?: boolean;
+  reason?: string;
+  error?: ErrorFields & { code: ErrorCode; message: string };
+}
+
+export type SetRef = `set:${string}`;
+
+export interface SetResult {
+  /** Null where no set is stored. */
+  ref: SetRef | null;
+  /** `deferred` means that all members are applied, and stacks remain to be planned. */
+  status: 'ready' | 'applying' | 'applied' | 'deferred' | 'discarded' | 'failed' | 'checked';
+  hasChanges: boolean;
+  /** The sum over the members. */
+  changes: Counts;
+  /** Every selected stack, in order. */
+  members: MemberResult[];
+  deferred: { stack: string; reason: string }[];
+  /** Stacks that have left the project, and were not destroyed. */
+  departed?: string[];
+  /** For `run`: the set of each round. */
+  rounds?: string[];
+}
+
+export interface DriftReport extends Omit<SetResult, 'members'> {
+  members: (MemberResult & Partial<Pick<DriftResult, 'drift' | 'resources'>>)[];
+}
+
+/** A row of `stacks`. */
+export interface ListedStack {
+  stack: string;
+  /** Relative to the current folder. */
+  dir: string;
+  level: number;
+  reason: string;
+  environment?: string;
+  needs: string[];
+}
+
+export type SetDecision = SetResult & Pick<DecisionResult, 'decision' | 'by' | 'at' | 'reason'>;

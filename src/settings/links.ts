@@ -1,0 +1,17 @@
+/** All that a stack wants of one upstream stack. */
+export interface Edge {
+  upstream: string;
+  upstreamDir: string;
+  /** `file:line` of its first mention. */
+  place: string;
+  /** It may read any output, as through `terraform_remote_state`. */
+  after: boolean;
+  takes: { variable: string; output: string; place: string }[];
+}
+
+/** How a project's stack is tied to the others. It is part of the stack's config, so that no way of planning skips it. */
+export interface Links {
+  projectId: string;
+  edges: Edge[];
+  dependents: string[];
+}
