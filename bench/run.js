@@ -5,6 +5,7 @@ import { history } from './history.js';
 import { isolatedBytes, isolatedPlan } from './isolation.js';
 import { memory, planMemory } from './memory.js';
 import { growth, transfer } from './transfer.js';
+import { values } from './values.js';
 import { Workbench } from './workbench.js';
 import { providers, workspace } from './workspace.js';
 
@@ -15,6 +16,7 @@ const BENCHMARKS = {
   growth,
   memory,
   'plan-memory': planMemory,
+  values,
   workspace,
   'isolated-bytes': isolatedBytes,
   'isolated-plan': isolatedPlan,
