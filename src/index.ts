@@ -22,11 +22,11 @@ import {
   shownDetailsOf,
 } from './library/reading.ts';
 import { listProjectStacks } from './library/selecting.ts';
+import { detailsOfSet, markdownOfSet } from './library/set-views.ts';
 import {
   applyMany,
   combinePlans,
   driftMany,
-  openSet,
   planMany,
   recordDecisionOnSet,
   resultOrThrow,
@@ -161,6 +161,9 @@ export async function list(options: ListCall = {}): Promise<ListedPlan[]> {
 
 /** Shows a stored plan. The formats `json` and `text` can be of any size, so they come as streams. */
 export function show(options: ShowCall & { ref: SetRef; format?: 'summary' }): Promise<SetResult>;
+export function show(
+  options: ShowCall & { ref: SetRef; format: 'markdown' },
+): Promise<SetResult & { markdown: string }>;
 export function show(options?: ShowCall & { format?: 'summary' }): Promise<PlanDetails>;
 export function show(options: ShowCall & { format: 'markdown' }): Promise<PlanListing & { markdown: string }>;
 export function show(options: ShowCall & { format: 'gitlab' }): Promise<Record<'create' | 'update' | 'delete', number>>;
@@ -168,7 +171,8 @@ export function show(options: ShowCall & { format: 'json' | 'text' }): Promise<R
 export async function show(options: ShowCall = {}): Promise<unknown> {
   return invoke<unknown>(surroundings(), { options: OPTIONS_OF.show, extras: ['ref'] }, options, async (call) => {
     const { format } = call.settings;
-    if (isSetRef(options.ref) && format === 'summary') return (await openSet(call, options.ref)).result;
+    if (isSetRef(options.ref) && format === 'summary') return detailsOfSet(call, options.ref);
+    if (isSetRef(options.ref) && format === 'markdown') return markdownOfSet(call, options.ref);
     const stored = await openPlan(call, options.ref);
     if (format === 'json' || format === 'text') return streamPart(stored, format);
     if (format === 'gitlab') return gitlabReport(stored.manifest.changes);

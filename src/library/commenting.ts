@@ -5,14 +5,18 @@ import { Thread } from '../integrations/forge/thread.ts';
 import type { CommentResult } from '../operations/result-types.ts';
 import { listingOf } from '../operations/results.ts';
 import { viewOf } from '../operations/view.ts';
+import { findProject, projectId } from '../project/find.ts';
 import { listEntries } from '../repository/entries.ts';
+import { isSetRef } from '../repository/layout.ts';
 import { parseRef } from '../repository/refs.ts';
 import { holdsPlan, statusOf } from '../repository/status.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import { code } from '../review/markdown-text.ts';
 import { markdownView } from '../review/markdown-view.ts';
+import { setMarkdown } from '../review/set-markdown.ts';
 import type { Call } from './call.ts';
 import { openPlan, openRepository, stackNameOf } from './open.ts';
+import { showSet } from './set-views.ts';
 
 /** What a comment is about. */
 interface Subject {
@@ -20,6 +24,8 @@ interface Subject {
   key: string;
   ref: string | null;
   status: string;
+  /** The key of its banner, where that is not the status. */
+  banner?: string;
   /** The pull request that it was planned for. */
   pullRequest: string | undefined;
   markdown(maxLength: number): string;
@@ -34,6 +40,8 @@ const BANNERS: Record<string, string> = {
   approved: '👍 **Approved**, and not yet applied.',
   rejected: '⛔ **Rejected** by a guard or a hook. It cannot be applied.',
   discarded: '🗑️ **Discarded.** It cannot be applied.',
+  deferred: '⏭️ **Deferred stacks remain.** Plan again to take them.',
+  'set-failed': '❌ **Not all stacks succeeded.** The table says which, and the log says why.',
   applying: '⏳ **Applying.**',
   applied: '✅ **Applied.**',
   failed: "❌ **The apply failed**, and may have made some of these changes. The job's log says why.",
@@ -49,7 +57,7 @@ export async function postComment(call: Call, ref: string | undefined): Promise<
     const pull = findPullRequest(run.env, settings, subject.pullRequest);
     const thread = new Thread(run, pull);
     const marker = `<!-- tfbaton:${sha256(Buffer.from(settings.commentKey ?? subject.key)).slice(0, 16)} -->`;
-    const start = `${marker}\n\n${BANNERS[subject.status] ?? code(subject.status)}\n\n`;
+    const start = `${marker}\n\n${BANNERS[subject.banner ?? subject.status] ?? code(subject.status)}\n\n`;
     const room = Math.min(settings.maxLength, thread.dialect.longestBody) - Buffer.byteLength(start);
     const comment = await thread.upsert(marker, start + subject.markdown(room));
     return { ref: subject.ref, status: subject.status, forge: pull.forge, pullRequest: pull.url, ...comment };
@@ -61,6 +69,7 @@ export async function postComment(call: Call, ref: string | undefined): Promise<
 }
 
 async function subjectOf(call: Call, ref: string | undefined): Promise<Subject> {
+  if (isSetRef(ref)) return setSubject(call, ref);
   const repository = await openRepository(call);
   try {
     return await planSubject(await openPlan(call, ref, repository), call);
@@ -87,5 +96,27 @@ async function planSubject(plan: StoredPlan, { settings }: Call): Promise<Subjec
     status: status === 'ready' && approved ? 'approved' : status,
     pullRequest: plan.manifest.pullRequest?.url,
     markdown: (maxLength) => markdownView(heading, summary, maxLength),
+  };
+}
+
+async function setSubject(call: Call, ref: string): Promise<Subject> {
+  const { result, outcomes, stacks } = await showSet(call, ref);
+  const manifests = outcomes.flatMap(({ plan }) => plan?.manifest ?? []);
+  const recorded = manifests.find(({ project }) => project)?.project?.id;
+  // A set whose stacks all failed, or that has none, names no project.
+  const own = recorded === undefined ? await findProject(call.dir, call.settings.config) : undefined;
+  const waiting = result.members.filter(({ status }) => status === 'ready');
+  return {
+    key: `project ${recorded ?? (own && projectId(own)) ?? ''}`,
+    ref: result.ref,
+    status: result.status === 'ready' && waiting.every(({ approved }) => approved) ? 'approved' : result.status,
+    banner:
+      result.status === 'failed'
+        ? 'set-failed'
+        : result.status === 'applied' && manifests.length === 0
+          ? 'empty'
+          : undefined,
+    pullRequest: manifests.find(({ pullRequest }) => pullRequest?.url)?.pullRequest?.url,
+    markdown: (maxLength) => setMarkdown(result, stacks, maxLength),
   };
 }

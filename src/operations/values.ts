@@ -15,11 +15,11 @@ import { comparable, isIncomplete } from '../review/values/sides.ts';
 export type JsonSource = () => Bytes;
 
 /** How much a view holds, in characters: of destructive changes, and again of the others. */
-const ROOM = 2 << 20;
+const ROOM = 1 << 20;
 /** What a line costs in memory beside its text. */
 const LINE_OVERHEAD = 32;
 /** How much of the first plan's JSON `diff` holds until it meets the second. */
-const ROOM_TO_COMPARE = 12 << 20;
+const ROOM_TO_COMPARE = 8 << 20;
 const NO_ROOM: ValueChanges = {
   lines: [],
   note: 'The values of this and further changes are left out, as there are too many.',
@@ -75,7 +75,7 @@ export async function addValuesToDiff(
     [...diff.added, ...diff.changed, ...diff.removed].map((found) => [labelOf(found), found]),
   );
   const earlier = new Map<Difference, RawChange>();
-  let [room, roomToCompare] = [2 * ROOM, ROOM_TO_COMPARE];
+  let [room, roomToCompare] = [(2 * ROOM) / (limits.plans ?? 1), ROOM_TO_COMPARE];
   const show = (difference: Difference, compute: () => ValueChanges | undefined): void => {
     const values = room > 0 ? compute() : NO_ROOM;
     room -= sizeOf(values);

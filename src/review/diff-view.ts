@@ -5,6 +5,7 @@ import { code } from './markdown-text.ts';
 import type { Layout } from './markdown-view.ts';
 import { fitMarkdown } from './markdown-view.ts';
 import type { Row, Section } from './sections.ts';
+import { stackSection } from './set-markdown.ts';
 import { sectionText } from './terminal-view.ts';
 
 export function diffText(diff: PlanDiff, colour: boolean): string {
@@ -26,8 +27,50 @@ export function diffMarkdown(stack: string, diff: PlanDiff & { from: string; to:
   return fitMarkdown(sections, layout, maxLength, 'diff');
 }
 
+/** What two sets do differently to one stack. `headline` stands for a stack that only one of them has a plan of. */
+export interface StackDiff {
+  stack: string;
+  diff?: PlanDiff;
+  headline?: string;
+}
+
+export function setDiffMarkdown(
+  refs: { from: string; to: string },
+  differing: StackDiff[],
+  closing: string,
+  maxLength: number,
+): string {
+  const title = `### ${differing.length === 0 ? 'No differences' : `Differences in ${plural(differing.length, 'stack')}`} between two sets`;
+  const parts = differing.map(({ stack, diff, headline = '' }) => ({
+    stack,
+    sections: diff
+      ? diffSections(diff).map(destructiveFirst)
+      : [
+          {
+            title: 'Planned in one set only',
+            critical: true,
+            rows: [{ module: '', action: '', subject: stack, detail: [headline] }],
+          },
+        ],
+  }));
+  const layout: Layout = (blocksOf) => [
+    title,
+    `From ${code(refs.from)}  \nto ${code(refs.to)}`,
+    ...parts.flatMap(({ stack, sections }) =>
+      stackSection(stack, plural(sections.flatMap(({ rows }) => rows).length, 'difference'), [], blocksOf(sections)),
+    ),
+    closing,
+  ];
+  return fitMarkdown(
+    parts.flatMap(({ sections }) => sections),
+    layout,
+    maxLength,
+    'diff',
+  );
+}
+
 /** Rows are cut from a section's end. */
-export function destructiveFirst(section: Section): Section {
+function destructiveFirst(section: Section): Section {
   const isHarmless = ({ action }: Row): number => Number(['create', 'update', 'move', 'import'].includes(action));
   const rows = section.rows.toSorted((a, b) => isHarmless(a) - isHarmless(b));
   return { ...section, rows };

@@ -13,15 +13,17 @@ import type { Decision } from '../../operations/decide.ts';
 import type { SetReport } from '../../operations/sets/report.ts';
 import type { StackOutcome } from '../../operations/sets/schedule.ts';
 import type { SetResult } from '../../operations/sets/types.ts';
-import { viewOf } from '../../operations/view.ts';
+import { viewsOfSet } from '../../operations/sets/view.ts';
 import { diffPlans } from '../../review/diff.ts';
-import { diffText } from '../../review/diff-view.ts';
+import { diffText, setDiffMarkdown } from '../../review/diff-view.ts';
 import { tally } from '../../review/sections.ts';
+import { setMarkdown } from '../../review/set-markdown.ts';
 import { stacksGraph, stacksTable } from '../../review/set-table.ts';
 import type { Style } from '../../review/terminal-view.ts';
 import { terminalView } from '../../review/terminal-view.ts';
 import type { Command, CommandCall, Reply } from '../command.ts';
 import { canAsk, confirm } from '../confirm.ts';
+import { wantsMarkdown } from '../format.ts';
 import { wantsColour } from '../terminal/terminal.ts';
 
 const loadSets = (): Promise<typeof import('../../library/sets.ts')> => import('../../library/sets.ts');
@@ -86,6 +88,7 @@ export async function applySetReply(call: CommandCall, ref: string): Promise<Rep
 }
 
 export async function driftManyReply(call: CommandCall): Promise<Reply> {
+  const asMarkdown = wantsMarkdown(call);
   const { drifts, ...report } = await (await loadSets()).driftMany(call);
   const { hasChanges, deferred, members } = report.result;
   const style = { colour: wantsColour(process.stdout, call.settings.color), all: false };
@@ -93,11 +96,24 @@ export async function driftManyReply(call: CommandCall): Promise<Reply> {
     .filter(({ result }) => result.hasChanges)
     .map(({ heading, summary }) => terminalView(heading, summary, style));
   const exitCode = hasChanges ? EXIT.changes : deferred.length > 0 ? EXIT.deferred : EXIT.ok;
-  return { ...replyOf(call, report, exitCode), text: [...views, stacksTable(members)].join('\n\n') };
+  const reply = replyOf(call, report, exitCode);
+  if (!asMarkdown) return { ...reply, text: [...views, stacksTable(members)].join('\n\n') };
+  const stacks = members.map((member) => ({
+    ...member,
+    view: drifts.find(({ result }) => result.stack === member.stack),
+  }));
+  const markdown = setMarkdown(report.result, stacks, call.settings.maxLength, 'drift');
+  return { ...reply, json: { ...(reply.json as object), markdown }, text: markdown };
 }
 
 export async function showSetReply(call: CommandCall, ref: string): Promise<Reply> {
   const { format, json, all, color } = call.settings;
+  const { detailsOfSet, markdownOfSet } = await import('../../library/set-views.ts');
+  if (format === 'summary' && json) return { json: await detailsOfSet(call, ref) };
+  if (format === 'markdown') {
+    const shown = await markdownOfSet(call, ref);
+    return { json: shown, text: shown.markdown };
+  }
   const { result, outcomes } = await (await loadSets()).openSet(call, ref);
   if (format === 'gitlab')
     return { json: gitlabReport(result.changes), text: JSON.stringify(gitlabReport(result.changes)) };
@@ -108,9 +124,7 @@ export async function showSetReply(call: CommandCall, ref: string): Promise<Repl
       `--format ${format} shows one plan. Name a member of the set:${bulleted(refs)}`,
     );
   }
-  return json
-    ? { json: result }
-    : { text: await setView(call, result, outcomes, { colour: wantsColour(process.stdout, color), all }) };
+  return { text: await setView(call, result, outcomes, { colour: wantsColour(process.stdout, color), all }) };
 }
 
 export async function decideSetReply(call: CommandCall, given: string, decision: Decision): Promise<Reply> {
@@ -125,12 +139,9 @@ async function setView(
   outcomes: StackOutcome[],
   style: Style,
 ): Promise<string> {
-  const changing = outcomes.flatMap(({ plan }) => (plan?.manifest.hasChanges ? [plan] : []));
-  const views = mapAhead(changing, 4, async (plan) => {
-    const { heading, summary } = await viewOf(plan, settings);
-    return terminalView(heading, summary, style);
-  });
-  return [...(await toArray(views)), `${result.ref}\n${stacksTable(result.members)}`].join('\n\n');
+  const stacks = await viewsOfSet(result, outcomes, settings);
+  const views = stacks.flatMap(({ view }) => (view ? terminalView(view.heading, view.summary, style) : []));
+  return [...views, `${result.ref}\n${stacksTable(result.members)}`].join('\n\n');
 }
 
 function appliedReply(call: CommandCall, report: SetReport): Reply {
@@ -156,6 +167,7 @@ function replyOf({ run }: CommandCall, { result, error }: SetReport, exitCode: n
 }
 
 export async function diffSetsReply(call: CommandCall, from: string, to: string): Promise<Reply> {
+  const asMarkdown = wantsMarkdown(call);
   const { openSet } = await loadSets();
   const [first, second] = await allFinished([openSet(call, from), openSet(call, to)]);
   const [before, after] = [first, second].map(
@@ -166,14 +178,17 @@ export async function diffSetsReply(call: CommandCall, from: string, to: string)
     outcome?.plan ? tally(outcome.plan.manifest) : (outcome?.status ?? 'absent');
   const compared = mapAhead(
     new Set([...first.outcomes, ...second.outcomes].map(({ stack }) => stack)),
-    4,
+    call.settings.values ? 1 : 4,
     async (stack) => {
       const [old, current] = [before?.get(stack), after?.get(stack)];
       const refs = { stack, from: old?.plan?.ref ?? null, to: current?.plan?.ref ?? null };
+      const headline = `was "${describe(old)}", and is "${describe(current)}"`;
       if (!old?.plan || !current?.plan)
         return {
           json: { ...refs, identical: old?.status === current?.status },
-          text: `${stack}: was "${describe(old)}", and is "${describe(current)}"`,
+          text: `${stack}: ${headline}`,
+          stack,
+          headline,
         };
       const diff = await diffPlans(plannedChanges(old.plan.read('json')), plannedChanges(current.plan.read('json')));
       const [earlier, later] = [old.plan, current.plan];
@@ -182,28 +197,30 @@ export async function diffSetsReply(call: CommandCall, from: string, to: string)
           diff,
           () => earlier.read('json'),
           () => later.read('json'),
-          call.settings,
+          { ...call.settings, plans: second.outcomes.length },
         );
       return {
         json: { ...refs, ...diff },
         text: `${stack}:\n\n${diffText(diff, colour)}`,
+        stack,
+        diff,
       };
     },
   );
   const stacks = await toArray(compared);
   const differing = stacks.filter(({ json }) => !json.identical);
   const alike = `the sets treat ${plural(stacks.length - differing.length, 'stack')} alike.`;
+  const closing = differing.length > 0 ? `Beside these, ${alike}` : `No differences: ${alike}`;
+  const sets = { from: first.set.ref, to: second.set.ref };
+  const markdown = asMarkdown ? setDiffMarkdown(sets, differing, closing, call.settings.maxLength) : undefined;
   return {
     json: {
-      from: first.set.ref,
-      to: second.set.ref,
+      ...sets,
+      markdown,
       identical: differing.length === 0,
       members: stacks.map(({ json }) => json),
     },
-    text: [
-      ...differing.map(({ text }) => text),
-      differing.length > 0 ? `Beside these, ${alike}` : `No differences: ${alike}`,
-    ].join('\n\n'),
+    text: markdown ?? [...differing.map(({ text }) => text), closing].join('\n\n'),
     exitCode: call.settings.detailedExitcode && differing.length > 0 ? EXIT.changes : EXIT.ok,
   };
 }

@@ -1,5 +1,5 @@
-/** 16 MiB, of which only the pages that are written take memory. */
-const FILTER_BITS = 27;
+/** 8 MiB, of which only the pages that are written take memory. */
+const FILTER_BITS = 26;
 /** A longer secret is recognised by its start. */
 const LONGEST_MATCH = 256;
 /** A shorter secret is found only as a word of its own, or a marked "1" would hide every address. */
