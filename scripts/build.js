@@ -15,7 +15,18 @@ const dist = join(root, 'dist');
 
 /** Libraries that only some commands use. Each is a file of its own, so the other commands never read it. */
 const LATE = {
-  '@aws-sdk/client-s3': { file: 'aws-sdk.cjs', exports: '{ HeadBucketCommand, S3Client }' },
+  '@aws-sdk/client-s3': {
+    file: 'aws-sdk.cjs',
+    exports: '{ DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client }',
+  },
+  '@aws-sdk/credential-providers': {
+    file: 'aws-credentials.cjs',
+    exports: '{ fromHttp, fromNodeProviderChain, fromTemporaryCredentials, fromTokenFile }',
+  },
+  '@azure/identity': { file: 'azure-identity.cjs', exports: '{ DefaultAzureCredential }' },
+  '@azure/storage-blob': { file: 'azure-blob.cjs', exports: '{ ContainerClient, StorageSharedKeyCredential }' },
+  'google-auth-library': { file: 'google-auth.cjs', exports: '{ GoogleAuth }' },
+  'https-proxy-agent': { file: 'proxy-agent.cjs', exports: '{ HttpsProxyAgent }' },
   'age-encryption': {
     file: 'age.cjs',
     exports: '{ Decrypter, Encrypter, generateX25519Identity, identityToRecipient }',
@@ -75,6 +86,8 @@ async function bundle(options, header, footer) {
     mainFields: ['module', 'main'],
     // A script that is compiled by hand has no import(), so those calls become require().
     supported: { 'dynamic-import': false },
+    // Azure's library asks where it is as it loads, for a file that we never have it read.
+    define: { 'import.meta.url': '"file:///"' },
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: 'none',

@@ -10,6 +10,8 @@ export const CACHE = fileURLToPath(new URL('../.cache', import.meta.url));
 export const OFFLINE = {
   CHECKPOINT_DISABLE: '1',
   AWS_EC2_METADATA_DISABLED: 'true',
+  METADATA_SERVER_DETECTION: 'none',
+  AZURE_TOKEN_CREDENTIALS: 'WorkloadIdentityCredential',
   MINIO_UPDATE: 'off',
   MINIO_CALLHOME_ENABLE: 'off',
 };
@@ -42,6 +44,8 @@ const TOOLS = {
   'ssh-keygen': { packages: ['openssh'] },
   tini: { packages: ['tini'] },
   zsh: { packages: ['zsh'] },
+  // Later ones ask for Node 22.
+  azurite: { packages: ['azurite@3.35.0'], program: 'azurite-blob', npm: true },
   zstd: { packages: ['zstd'] },
   rclone: { packages: ['rclone'] },
   terragrunt: { packages: ['terragrunt=1.0.6'] },
@@ -67,8 +71,22 @@ export function ensureTool(name) {
   const installed = program || mirror ? undefined : onPath(name);
   if (installed) return installed;
   const prefix = join(CACHE, 'tools', packages.join('+').replaceAll('terraform-provider-', '').replaceAll('=', '-'));
+  if (TOOLS[name].npm) return ensureNpmTool(packages, prefix.replace(/@(?=[^/]*$)/, '-'), program);
   if (!existsSync(join(prefix, 'complete'))) install(name, prefix);
   return mirror ? join(prefix, 'plugins') : join(prefix, 'bin', program ?? name);
+}
+
+/** For a program that its makers publish on npm, and that is too large to be one of our own libraries. */
+function ensureNpmTool(packages, prefix, program) {
+  if (!existsSync(join(prefix, 'complete'))) {
+    console.error(`Installing ${packages.join(' ')} from npm`);
+    mkdirSync(prefix, { recursive: true });
+    const args = ['install', '--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund', ...packages];
+    const { status, stderr } = spawnSync('npm', args, { encoding: 'utf8' });
+    if (status !== 0) throw new Error(`npm could not install ${packages.join(' ')}:\n${stderr}`);
+    writeFileSync(join(prefix, 'complete'), '');
+  }
+  return join(prefix, 'node_modules', '.bin', program);
 }
 
 function install(name, prefix) {

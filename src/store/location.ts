@@ -5,7 +5,7 @@ import type { Environment } from '../base/variables.ts';
 import { homeFolder } from '../runtime/identity.ts';
 import type { Run } from '../runtime/run.ts';
 
-const SCHEMES = ['s3', 'file'] as const;
+const SCHEMES = ['s3', 'az', 'gs', 'file'] as const;
 export type Scheme = (typeof SCHEMES)[number];
 
 /** Whether the text is meant as a URL, well formed or not. */
@@ -17,7 +17,7 @@ export function looksLikeUrl(text: string): boolean {
 export function parseStoreUrl(text: string, cwd: string): URL {
   if (!looksLikeUrl(text)) return pathToFileURL(resolve(cwd, text));
   if (!SCHEMES.some((scheme) => text.toLowerCase().startsWith(`${scheme}://`))) {
-    throw malformedStoreUrl('it starts with neither s3:// nor file://');
+    throw malformedStoreUrl('it starts with neither s3://, az://, gs:// nor file://');
   }
   if (!URL.canParse(text)) throw malformedStoreUrl('it cannot be read as a URL');
   return new URL(text);
@@ -34,7 +34,8 @@ export function folderOf(url: URL): string {
 
 /** The URL is not repeated, because a malformed one may hold credentials anywhere. */
 export function malformedStoreUrl(why: string): BatonError {
-  const forms = 'a path, file:///path or s3://bucket/prefix?endpoint=URL&region=NAME';
+  const forms =
+    'a path, file:///path, s3://bucket/prefix?endpoint=URL&region=NAME, az://account/container/prefix or gs://bucket/prefix';
   return new BatonError('invalid-store', `The store URL is malformed: ${why}. --store takes ${forms}.`);
 }
 

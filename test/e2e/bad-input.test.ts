@@ -24,7 +24,7 @@ suite('bad input', ['tofu', 'minio'], () => {
     [['plan', 'stack', '--', '-out=mine'], 64, 'invalid-engine-argument', 'tfbaton get'],
     [['plan', 'stack', '--store', 's3://'], 64, 'invalid-store', 'no bucket'],
     [['plan', 'stack', '--store', 's3:/bucket'], 64, 'invalid-store', 's3://bucket/prefix'],
-    [['plan', 'stack', '--store', 'gs://bucket'], 64, 'invalid-store', 'neither s3://'],
+    [['plan', 'stack', '--store', 'ftp://bucket'], 64, 'invalid-store', 'neither s3://'],
     [['plan', 'stack', '--store', 's3://me:HUNTER2@bucket'], 64, 'invalid-store', 'TFBATON_S3_ACCESS_KEY_ID'],
     [['plan', 'stack', '--store', 's3://bucket?endpont=x'], 64, 'invalid-store', '"endpont"'],
     [['plan', 'stack', '--store', 'typo.yaml'], 69, 'store-unavailable', 'is a file'],

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { lstatSync, readdirSync, watch } from 'node:fs';
 import { hostname } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
+import { useClouds } from '../support/clouds.ts';
 import { FaultProxy, pass } from '../support/fault-proxy.ts';
 import { GatedSandbox } from '../support/gated-sandbox.ts';
 import { Sandbox, STORES, until } from '../support/sandbox.ts';
@@ -13,9 +14,13 @@ function barrier(box, phase) {
   return ['--hook', `${phase}=mkdir -p ${box.path('arrived')}; touch ${box.path('arrived')}/$$; ${wait}`];
 }
 
-suite('racing applies', ['tofu', 'minio', 'providers'], () => {
-  test.for(STORES)('of 16 on a %s store and one path, one starts the engine', async (store) => {
+const storeIn = useClouds();
+
+suite('racing applies', ['tofu', 'minio', 'azurite', 'providers'], () => {
+  test.for([...STORES, 'azure', 'gcs'])('of 16 on a %s store and one path, one starts the engine', async (store) => {
     const box = await GatedSandbox.create({ store });
+    if (!STORES.includes(store))
+      await storeIn(store).then(({ url, env }) => Object.assign(box.env, env, { TFBATON_STORE: url }));
     const ref = await box.plan();
     box.remove('stack');
     const ended = [];

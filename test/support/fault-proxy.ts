@@ -18,12 +18,14 @@ export class FaultProxy {
   url;
   directUrl;
 
-  static async start() {
+  /** With a store from `useClouds`, it stands in front of that. Only S3's requests are described by their keys. */
+  static async start(cloud) {
     const proxy = new FaultProxy();
+    proxy.upstream = cloud?.endpoint ?? inject('s3Endpoint');
     const server = createServer((request, response) => proxy.handle(request, response).catch(() => response.destroy()));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => server.close().closeAllConnections());
-    proxy.directUrl = s3Url();
+    proxy.directUrl = cloud?.url ?? s3Url();
     proxy.url = proxy.directUrl.replace(/endpoint=.*/, `endpoint=http://127.0.0.1:${server.address().port}`);
     return proxy;
   }
@@ -47,12 +49,12 @@ export class FaultProxy {
     const rule = this.rules.find(({ pattern, fired, times }) => fired < times && pattern.test(call));
     if (rule) rule.fired++;
     const body = await buffer(request);
-    await (rule?.fault ?? pass)({ request, response, key, body, forward: () => forward(request, body) });
+    await (rule?.fault ?? pass)({ request, response, key, body, forward: () => forward(this.upstream, request, body) });
   }
 }
 
-async function forward({ method, url, headers }, body) {
-  const upstream = httpRequest(inject('s3Endpoint') + url, { method, headers, agent: false }).end(body);
+async function forward(origin, { method, url, headers }, body) {
+  const upstream = httpRequest(origin + url, { method, headers, agent: false }).end(body);
   const [reply] = await once(upstream, 'response');
   const { 'transfer-encoding': _, connection, ...kept } = reply.headers;
   return { status: reply.statusCode, headers: kept, body: await buffer(reply) };

@@ -2,7 +2,7 @@ import { startMinio } from '../../scripts/minio.js';
 import { ensureTool, OFFLINE } from '../../scripts/tools.js';
 
 const WANTED =
-  `tofu terraform old-tofu new-terraform node24 providers cluster-providers minio kube-apiserver kubectl etcd
+  `tofu terraform old-tofu new-terraform node24 providers cluster-providers minio kube-apiserver kubectl etcd azurite
   consul gitea kustomize conftest actionlint age brotli jq sshd ssh-keygen tini zsh`.split(/\s+/);
 
 export default async function setup(project) {

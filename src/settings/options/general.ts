@@ -35,7 +35,10 @@ export const OUTPUT_OPTIONS = {
 };
 
 export const STORE_OPTIONS = {
-  store: optional(storeLocation, 'a path, file:// or s3:// URL; the default is tfbaton/store in the XDG state folder'),
+  store: optional(
+    storeLocation,
+    'a path, or a file://, s3://, az:// or gs:// URL; the default is tfbaton/store in the XDG state folder',
+  ),
   storeTimeout: defaulted(timeout, '15s', 'how long an S3 request may make no progress'),
   storeRetries: defaulted(count, '5', 'how often to retry a store call that failed for a passing reason'),
 };

@@ -1,150 +1,137 @@
-import { Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
-import { abandonOnAbort, after, awaitedLater } from '../../base/async.ts';
-import { formatDuration } from '../../base/units.ts';
+import type { $Command, S3Client, ServiceInputTypes, ServiceOutputTypes } from '@aws-sdk/client-s3';
+import { BatonError, messageOf } from '../../base/errors.ts';
 import type { Run } from '../../runtime/run.ts';
-import type { S3Location, Target } from './location.ts';
-import { escapeUri, sign } from './sign.ts';
-import { findTarget } from './target.ts';
-import { textOf } from './xml.ts';
+import { Fault, quote, type Refusal } from '../cloud/fault.ts';
+import type { Call } from '../cloud/store.ts';
+import { headerOf, type Reply, type Transport } from '../cloud/transport.ts';
+import { explainMissingCredentials, fixedKeys } from './credentials.ts';
+import type { Exchange, SdkRequest } from './handler.ts';
+import type { S3Location } from './location.ts';
+import { openSession, type S3Sdk, type Session } from './session.ts';
 
-export interface S3Call {
-  method: 'GET' | 'PUT' | 'DELETE';
-  /** Empty for a call to the bucket. */
-  key: string;
-  query?: Record<string, string | number | undefined>;
-  headers?: Record<string, string>;
-  body?: Uint8Array;
-  /** How much of a successful reply to read. */
-  maxBytes: number;
-  signal: AbortSignal;
+// biome-ignore lint/suspicious/noExplicitAny: the SDK has no type that all of its commands fit.
+type AnyCommand = $Command<any, any, S3Client['config'], ServiceInputTypes, ServiceOutputTypes>;
+
+export interface Answer<Output> {
+  reply: Reply;
+  /** Undefined if the request was refused, or the SDK cannot read the reply. */
+  output?: Output;
+  refusal?: Refusal & { region: string | undefined };
 }
 
-export interface Reply {
-  status: number;
-  /** S3's name for the error, if the reply is one. */
-  code: string;
-  body: Buffer;
-}
+/** Enough for a wrong region, a redirect, a wrong clock and old credentials together. */
+const MOST_CORRECTIONS = 5;
+const STALE_CREDENTIALS = /^(ExpiredToken|TokenRefreshRequired|InvalidToken|InvalidAccessKeyId)/;
 
-/** An upload shows no progress, so its deadline allows for a link this slow, in bytes a millisecond. */
-const SLOWEST_UPLOAD = 128;
-const IDLE_CONNECTION_MS = 5000;
-const LONGEST_ERROR = 1 << 16;
-
-/** Makes signed calls to one bucket. Each has a deadline that covers its body too. Nothing is retried here. */
-export class S3Client {
-  private target: Promise<Target> | undefined;
-  private region: string | undefined;
+/** Sends the SDK's commands to one bucket, and at once again when a refusal says how to put the request right. */
+export class BucketClient {
+  private session: Promise<Session> | undefined;
   private clockOffset = 0;
-
-  private readonly agents = new Map<string, Agent>();
 
   constructor(
     private readonly run: Run,
-    private readonly location: S3Location,
-    private readonly timeout: number,
+    private readonly sdk: S3Sdk,
+    private readonly transport: Transport,
+    private location: S3Location,
   ) {}
 
-  async send(call: S3Call): Promise<Reply> {
-    for (let corrected = false; ; corrected = true) {
-      // A failure to find credentials may pass, so it is not remembered.
-      this.target ??= awaitedLater(findTarget(this.run, this.location, this.region));
-      const target = await abandonOnAbort(call.signal, () => this.target as Promise<Target>).catch((error) => {
-        this.target = undefined;
-        throw error;
-      });
-      const { reply, headers } = await this.exchange(target, call);
-      if (corrected || !this.learnFrom(reply, headers, target)) return reply;
+  async send<Output>(makeCommand: () => AnyCommand, call: Call, length?: number): Promise<Answer<Output>> {
+    let redirect: URL | undefined;
+    let mayRenew = !fixedKeys(this.run.env) || this.location.roleArn !== undefined;
+    for (let corrections = 0; ; corrections++) {
+      this.session ??= openSession(this.run, this.sdk, this.transport, this.location);
+      const opening = this.session;
+      const { client, region } = await this.authenticated(opening);
+      client.config.systemClockOffset = this.clockOffset;
+      const command = makeCommand();
+      if (redirect) redirectTo(redirect, command);
+      const answer = await exchangeWith<Output>(client, command, { call, length });
+      const { reply, refusal } = answer;
+      if (!refusal || corrections === MOST_CORRECTIONS) return answer;
+
+      const { status, code = '' } = refusal;
+      const offset = Date.parse(headerOf(reply, 'date') ?? '') - Date.now();
+      const target = status === 307 ? this.redirectOf(reply) : undefined;
+      if (code === 'RequestTimeTooSkewed' && !Number.isNaN(offset)) {
+        this.clockOffset = offset;
+      } else if (
+        [301, 307, 400].includes(status) &&
+        /^[\w-]+$/.test(refusal.region ?? '') &&
+        refusal.region !== region
+      ) {
+        this.location = { ...this.location, region: refusal.region };
+        this.forget(opening);
+      } else if (target) {
+        redirect = target;
+      } else if (mayRenew && STALE_CREDENTIALS.test(code)) {
+        // Another program may have renewed the file that they came from.
+        mayRenew = false;
+        this.forget(opening);
+      } else return answer;
     }
   }
 
-  /** Node's global agent would keep connections open after the run has ended. */
-  private async agentFor({ protocol }: URL): Promise<Agent> {
-    const Kind = protocol === 'https:' ? (await import('node:https')).Agent : Agent;
-    const known = this.agents.get(protocol);
-    if (known) return known;
-    const agent = new Kind({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
-    this.agents.set(protocol, agent);
-    this.run.defer(() => agent.destroy());
-    return agent;
-  }
-
-  /** A refusal says when the bucket is in another region or our clock is wrong. Both can be put right at once. */
-  private learnFrom({ status, code, body }: Reply, headers: IncomingMessage['headers'], target: Target): boolean {
-    if (code === 'RequestTimeTooSkewed' && headers.date) {
-      this.clockOffset = Date.parse(headers.date) - Date.now() || 0;
-      return true;
-    }
-    if (status !== 301 && status !== 400) return false;
-    const region = String(headers['x-amz-bucket-region'] ?? textOf(body.toString(), 'Region') ?? '');
-    if (!/^[\w-]+$/.test(region) || region === target.region) return false;
-    this.region = region;
-    this.target = undefined;
-    return true;
-  }
-
-  private async exchange(target: Target, call: S3Call): Promise<{ reply: Reply; headers: IncomingMessage['headers'] }> {
-    const url = new URL(target.base);
-    const { method, body } = call;
-    const bucketPath = url.pathname.replace(/\/$/, '');
-    const path = `${bucketPath}/${call.key.split('/').map(escapeUri).join('/')}`;
-    const parameters = Object.entries(call.query ?? {}).filter(([, value]) => value !== undefined);
-    const query = parameters
-      .map(([name, value]) => `${name}=${escapeUri(String(value))}`)
-      .sort()
-      .join('&');
-    const unsigned = { method, path, query, body, headers: { ...call.headers, host: url.host } };
-    const credentials = await abandonOnAbort(call.signal, target.credentials);
-    const headers = sign(unsigned, credentials, target.region, new Date(Date.now() + this.clockOffset));
-    const options = { method, agent: await this.agentFor(url), signal: call.signal };
-
-    let request: ClientRequest | undefined;
-    let timer: NodeJS.Timeout | undefined;
+  private async authenticated(opening: Promise<Session>): Promise<Session> {
     try {
-      return await new Promise((resolve, reject) => {
-        const allowance = this.timeout + (body?.length ?? 0) / SLOWEST_UPLOAD;
-        timer = after(allowance, () => reject(new Error(`no answer for ${formatDuration(this.timeout)}`)));
-        const length = body && { 'content-length': body.length };
-        request = httpRequest(url, {
-          ...options,
-          path: query ? `${path}?${query}` : path,
-          headers: { ...headers, ...length },
-        });
-        request.on('error', reject).end(body);
-        request.on('response', (response) => {
-          const status = response.statusCode ?? 0;
-          // MinIO closes the connection after it refuses a write, without saying so.
-          if (body && status >= 300) (request as ClientRequest).shouldKeepAlive = false;
-          readBody(response, status < 300 ? call.maxBytes : LONGEST_ERROR, () => timer?.refresh()).then((bytes) => {
-            const code = status < 300 ? '' : (textOf(bytes.toString(), 'Code') ?? '');
-            resolve({ reply: { status, code, body: bytes }, headers: response.headers });
-          }, reject);
-        });
-      });
+      const session = await opening;
+      await session.client.config.credentials();
+      return session;
     } catch (error) {
-      request?.destroy();
-      throw error;
-    } finally {
-      clearTimeout(timer);
-      // A server may answer before it has read the body, and the caller is about to reuse that buffer.
-      if (!request?.writableFinished) request?.destroy();
+      this.forget(opening);
+      throw explainMissingCredentials(error);
     }
+  }
+
+  /** Calls that fail side by side share the one session that follows. */
+  private forget(opening: Promise<Session>): void {
+    if (this.session === opening) this.session = undefined;
+  }
+
+  /** A new bucket is reached by a redirect until DNS has caught up. None may lead from HTTPS to plain HTTP. */
+  private redirectOf(reply: Reply): URL | undefined {
+    const target = headerOf(reply, 'location') ?? '';
+    const allowed = this.location.endpoint?.startsWith('http:') ? /^https?:/ : /^https:/;
+    return allowed.test(target) && URL.canParse(target) ? new URL(target) : undefined;
   }
 }
 
-/** Reads at most `maxBytes` bytes. A body that ends early is an error. */
-function readBody(response: IncomingMessage, maxBytes: number, onProgress: () => void): Promise<Buffer> {
-  const pieces: Buffer[] = [];
-  let size = 0;
-  return new Promise<void>((resolve, reject) => {
-    response.on('error', reject).on('end', resolve);
-    response.on('data', (piece: Buffer) => {
-      onProgress();
-      pieces.push(piece);
-      size += piece.length;
-      if (size <= maxBytes) return;
-      resolve();
-      response.destroy();
-    });
-  }).then(() => Buffer.concat(pieces, Math.min(size, maxBytes)));
+async function exchangeWith<Output>(
+  client: S3Client,
+  command: AnyCommand,
+  exchange: Exchange,
+): Promise<Answer<Output>> {
+  try {
+    const output = await client.send(command, { exchange } as object);
+    return { output, reply: exchange.reply as Reply };
+  } catch (error) {
+    const { reply, call } = exchange;
+    call.signal.throwIfAborted();
+    if (error instanceof Fault || error instanceof BatonError) throw error;
+    if (!reply) throw new Fault('permanent', quote(messageOf(error)), 'Check --store and the AWS settings.');
+    const { Code, Region, message } = error as { Code?: string; Region?: string; message: string };
+    // S3 can fail after it has sent the status 200.
+    const isLateError = reply.status < 300 && /<\/Error>\s*$/.test(reply.body.subarray(-64).toString());
+    if (reply.status < 300 && !isLateError) return { reply };
+    const refusal = {
+      status: isLateError ? 503 : reply.status,
+      code: Code,
+      message: reply.body.includes('<Message>') ? message : undefined,
+      requestId: headerOf(reply, 'x-amz-request-id') ?? (error as { RequestId?: string }).RequestId,
+      region: headerOf(reply, 'x-amz-bucket-region') ?? Region,
+    };
+    return { reply, refusal };
+  }
+}
+
+/** The address is changed before the request is signed. */
+function redirectTo({ protocol, hostname, port, host, pathname }: URL, command: AnyCommand): void {
+  command.middlewareStack.add(
+    (next) => (args) => {
+      const request = args.request as SdkRequest;
+      Object.assign(request, { protocol, hostname, port: Number(port) || undefined, path: pathname });
+      request.headers.host = host;
+      return next(args);
+    },
+    { step: 'build', priority: 'low' },
+  );
 }

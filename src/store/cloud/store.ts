@@ -1,0 +1,153 @@
+import { abandonOnAbort, after, onAbort } from '../../base/async.ts';
+import { formatDuration } from '../../base/units.ts';
+import type { CallWrapper, Listed, ListOptions, Store } from '../store.ts';
+import { StoreError, surelyPrecedes } from '../store.ts';
+import { Fault } from './fault.ts';
+
+/** One try at a call, with one deadline for its credentials, its request and its reply. */
+export interface Call {
+  /** Aborts when the deadline passes, or the caller gives up. */
+  signal: AbortSignal;
+  /** Puts the deadline off, because part of the reply has arrived. */
+  onProgress(): void;
+}
+
+export interface PageQuery extends ListOptions {
+  prefix: string;
+  /** What the page before gave as `next`. */
+  token: string | undefined;
+}
+
+export interface Page {
+  objects: Listed[];
+  folders: string[];
+  /** Undefined on the last page. */
+  next: string | undefined;
+}
+
+/** The requests of one cloud, on whole names. They are made once, and a failure is thrown as a `Fault`. */
+export interface Bucket {
+  put(name: string, body: Uint8Array, call: Call): Promise<void>;
+  create(name: string, body: Uint8Array, call: Call): Promise<boolean>;
+  /** Gives at most `length` bytes. */
+  get(name: string, length: number, call: Call): Promise<Buffer | undefined>;
+  delete(name: string, call: Call): Promise<void>;
+  /** It may ignore `after` and `pageSize`. */
+  page(query: PageQuery, call: Call): Promise<Page>;
+}
+
+export interface CloudLocation {
+  /** Names the store, without credentials. */
+  url: string;
+  /** Empty, or ends with a slash. */
+  prefix: string;
+}
+
+/** An upload shows no progress, so its deadline allows for a link this slow, in bytes a millisecond. */
+const SLOWEST_UPLOAD = 128;
+const MOST_EMPTY_PAGES = 1000;
+
+/** Keeps each object under a prefix of a bucket. It adds what all clouds share: deadlines, retries, paging and messages. */
+export class CloudStore implements Store {
+  readonly url: string;
+  private readonly root: string;
+
+  constructor(
+    { url, prefix }: CloudLocation,
+    private readonly bucket: Bucket,
+    private readonly timeout: number,
+    private readonly retry: CallWrapper,
+  ) {
+    this.url = url;
+    this.root = prefix;
+  }
+
+  put(key: string, body: Uint8Array, signal: AbortSignal): Promise<void> {
+    return this.perform('write to', signal, (call) => this.bucket.put(this.root + key, body, call), body.length);
+  }
+
+  create(key: string, body: Uint8Array, signal: AbortSignal): Promise<boolean> {
+    return this.perform('write to', signal, (call) => this.bucket.create(this.root + key, body, call), body.length);
+  }
+
+  get(key: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | undefined> {
+    return this.perform('read', signal, (call) => this.bucket.get(this.root + key, maxBytes + 1, call));
+  }
+
+  delete(key: string, signal: AbortSignal): Promise<void> {
+    return this.perform('delete from', signal, (call) => this.bucket.delete(this.root + key, call));
+  }
+
+  async *list(prefix: string, signal: AbortSignal, options: ListOptions = {}): AsyncGenerator<Listed> {
+    const { after: start = '' } = options;
+    let last = '';
+    for await (const { objects, folders } of this.pages(prefix, signal, options)) {
+      for (const { key: name, size, modifiedAt } of objects) {
+        const key = name.slice(this.root.length);
+        // `latest` is the first key of a listing, so a store that does not sort cannot be used at all.
+        if (!options.folders && surelyPrecedes(key, last)) {
+          throw new StoreError('permanent', `The store ${this.url} does not list keys in order.`);
+        }
+        // Consoles make an empty object to stand for a folder.
+        if (key === last || key.endsWith('/')) continue;
+        last = key;
+        if (key > start) yield { key, size, modifiedAt };
+      }
+      for (const name of folders) {
+        const key = name.slice(this.root.length);
+        if (key > start) yield { key, size: 0, modifiedAt: 0 };
+      }
+    }
+  }
+
+  /** A page that fails is asked for again by its token, since not every server can start after a key. */
+  private async *pages(prefix: string, signal: AbortSignal, options: ListOptions): AsyncGenerator<Page> {
+    const common = {
+      prefix: this.root + prefix,
+      folders: options.folders,
+      after: options.after && this.root + options.after,
+    };
+    let query: PageQuery = { ...common, pageSize: options.pageSize, token: undefined };
+    for (let emptyPages = 0; ; ) {
+      const page = await this.perform('list', signal, (call) => this.bucket.page(query, call));
+      yield page;
+      if (page.next === undefined) return;
+      emptyPages = page.objects.length + page.folders.length === 0 ? emptyPages + 1 : 0;
+      if (!page.next || page.next === query.token || emptyPages > MOST_EMPTY_PAGES) {
+        throw new StoreError('permanent', `Listing the store ${this.url} makes no progress from page to page.`);
+      }
+      query = { ...common, token: page.next };
+    }
+  }
+
+  private perform<T>(action: string, signal: AbortSignal, work: (call: Call) => Promise<T>, uploaded = 0): Promise<T> {
+    return this.retry(async (outer) => {
+      outer.throwIfAborted();
+      const controller = new AbortController();
+      const unlisten = onAbort(outer, () => controller.abort(outer.reason));
+      const timer = after(this.timeout + uploaded / SLOWEST_UPLOAD, () => controller.abort(noAnswer(this.timeout)));
+      try {
+        // A library that waits for credentials may not hear the signal. It sends nothing once that has aborted.
+        return await abandonOnAbort(controller.signal, () =>
+          work({ signal: controller.signal, onProgress: () => timer.refresh() }),
+        );
+      } catch (error) {
+        outer.throwIfAborted();
+        const fault = controller.signal.aborted ? controller.signal.reason : error;
+        if (!(fault instanceof Fault)) throw error;
+        throw new StoreError(
+          fault.kind,
+          `Cannot ${action} the store ${this.url}: ${fault.message}. ${fault.advice}`.trim(),
+          fault,
+        );
+      } finally {
+        clearTimeout(timer);
+        unlisten();
+      }
+    }, signal);
+  }
+}
+
+export function noAnswer(timeout: number): Fault {
+  return new Fault('transient', `no answer for ${formatDuration(timeout)}`);
+}
