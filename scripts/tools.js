@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { installDebianProgram } from './debian.js';
 
 export const CACHE = fileURLToPath(new URL('../.cache', import.meta.url));
 
@@ -47,6 +48,7 @@ const TOOLS = {
   // Later ones ask for Node 22.
   azurite: { packages: ['azurite@3.35.0'], program: 'azurite-blob', npm: true },
   zstd: { packages: ['zstd'] },
+  'docker-registry': { packages: ['docker-registry'], debian: true },
   rclone: { packages: ['rclone'] },
   terragrunt: { packages: ['terragrunt=1.0.6'] },
 };
@@ -91,6 +93,7 @@ function ensureNpmTool(packages, prefix, program) {
 
 function install(name, prefix) {
   const { packages, program, mirror } = TOOLS[name];
+  if (TOOLS[name].debian) return installDebianProgram(name, prefix);
   const wanted = `${packages.join(' ')} from conda-forge`;
   const advice =
     program || mirror

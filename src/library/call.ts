@@ -70,9 +70,11 @@ function withoutHookFacts({ env }: Run, fromEnv: Layer, dir: string, config: Con
   };
 }
 
-/** A call on the stack in `folder`, which is fetched first if `gitUrl` is set. */
+/** A call on the stack in `folder`, which is fetched first if `gitUrl` or `ociUrl` is set. */
 export async function callOnStack(run: Run, folder: string | undefined, given: Settings): Promise<Call> {
+  if (given.ociUrl !== undefined) return callOnArtifact(run, given.ociUrl, folder ?? '.', given);
   if (given.gitUrl === undefined) return callIn(run, localFolder(run, folder ?? '.', given), given);
+  refuseStraySource(given, 'git');
   const { checkNothingIsLost, fetchStack } = await import('../workspace/source/fetch.ts');
   const { root, dir } = await fetchStack(run, given.gitUrl, folder ?? '.', given);
   const call = await callIn(run, dir, given);
@@ -81,14 +83,34 @@ export async function callOnStack(run: Run, folder: string | undefined, given: S
   return call;
 }
 
+async function callOnArtifact(run: Run, url: string, folder: string, given: Settings): Promise<Call> {
+  if (given.gitUrl !== undefined)
+    throw new BatonError('invalid-source', 'A stack has one source. Give --git-url or --oci-url.');
+  refuseStraySource(given, 'oci');
+  const { fetchArtifact } = await import('../workspace/source/oci/fetch.ts');
+  const { checkNothingIsLost } = await import('../workspace/source/fetch.ts');
+  const { root, dir } = await fetchArtifact(run, url, folder, given);
+  // The whole artifact travels, as a git work tree does.
+  const [fromEnv, ...stronger] = given.given;
+  const call = await callIn(run, dir, resolveSettings([{ root, ...fromEnv }, ...stronger]));
+  checkNothingIsLost(run, root, call.settings.store);
+  return call;
+}
+
+/** Variables may hold credentials for all runs, but a ref or a flag shows that this one was meant to fetch that way. */
+function refuseStraySource(given: Settings, used?: 'git' | 'oci'): void {
+  const unused = keysOf(SOURCE_OPTIONS).filter((key) => !used || !(key.startsWith(used) || key === 'checkoutDir'));
+  const stray = unused.find((key) => (key.endsWith('Ref') ? given[key] : given.given.at(-1)?.[key]));
+  if (!stray) return;
+  const needed = stray.startsWith('oci') ? '--oci-url' : '--git-url';
+  throw new BatonError(
+    'invalid-source',
+    `--${flagName(stray, optionFor(stray))} needs ${needed}. Give both, or neither.`,
+  );
+}
+
 export function localFolder({ cwd }: Run, folder: string, given: Settings): string {
-  // Variables may hold credentials for all runs, but a ref or a flag shows that this one was meant to fetch.
-  const stray = keysOf(SOURCE_OPTIONS).find((key) => (key === 'gitRef' ? given[key] : given.given.at(-1)?.[key]));
-  if (stray)
-    throw new BatonError(
-      'invalid-source',
-      `--${flagName(stray, optionFor(stray))} needs --git-url. Give both, or neither.`,
-    );
+  refuseStraySource(given);
   const dir = realPath(resolve(cwd, folder));
   if (statIfPresent(dir)?.isDirectory()) return dir;
   throw new BatonError(

@@ -8,7 +8,7 @@ import type { Run } from './run.ts';
 import { temporaryFolderOf } from './scratch.ts';
 
 /** Credentials that belong to tfbaton alone. */
-const PRIVATE = /^TFBATON_(FORGE_TOKEN$|S3_|AZURE_|GCS_|GIT_|IDENTITY$)/;
+const PRIVATE = /^TFBATON_(FORGE_TOKEN$|S3_|AZURE_|GCS_|GIT_|OCI_|IDENTITY$)/;
 
 /** The environment that the engine and hooks start from. */
 export function childEnvironment(run: Run): Environment {

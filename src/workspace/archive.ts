@@ -93,9 +93,13 @@ export async function readFromArchive(
   throw unsafeArchive(`the link ${path} leads to no file in it`);
 }
 
+export class UnsafeArchive extends BatonError {
+  /** `problem` is for a caller whose archive is not a stored workspace. */
+  constructor(readonly problem: string) {
+    super('unsafe-workspace', `The stored workspace cannot be restored: ${problem}. Plan again.`);
+  }
+}
+
 export function unsafeArchive(problem: string): BatonError {
-  return new BatonError(
-    'unsafe-workspace',
-    `The stored workspace cannot be restored: ${printable(problem)}. Plan again.`,
-  );
+  return new UnsafeArchive(printable(problem));
 }

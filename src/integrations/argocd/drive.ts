@@ -16,7 +16,8 @@ import { roles } from '../kubernetes/render/roles.ts';
 import {
   findRepository,
   holdsCredentials,
-  isRepository,
+  isArtifactRepository,
+  isSourceOf,
   readSource,
   type Source,
 } from '../kubernetes/render/source.ts';
@@ -38,8 +39,8 @@ export function drive(run: Run, application: Drive): Mapping[] {
     );
   }
   const objects = readObjects(run, file);
-  const others = objects.filter((object) => !isResource(object) && !isRepository(object));
   const resources = resourcesToRender(objects, { defaultNamespace: namespace, fromController });
+  const others = objects.filter((object) => !isResource(object) && !isSourceOf(resources, object));
   const lastWaves = new Map<Resource, number>();
   const manifests = resources.flatMap((resource) => {
     const after = dependenciesOf(resource, resources).map((dependency) => lastWaves.get(dependency) as number);
@@ -88,17 +89,19 @@ function tasksOf(resource: Resource, source: Source, wait: number | undefined): 
 function pinnedSource(resource: Resource, objects: readonly Field[], { url, revision }: Drive): Source {
   const repository = findRepository(resource, objects);
   if (!repository) {
-    if (!holdsCredentials(url)) return { url, ref: revision };
+    if (!holdsCredentials(url)) return { kind: 'git', url, ref: revision, secrets: [] };
     throw new BatonError(
       'invalid-application',
       "The application's repoURL holds credentials. Add a GitRepository with secretRef.",
     );
   }
   const spec = repository.get('spec');
-  if (isSameRepository(spec.get('url').text(), url)) return readSource(repository, resource, revision);
-  const commit = spec.get('ref').get('commit');
+  if (!isArtifactRepository(repository) && isSameRepository(spec.get('url').text(), url))
+    return readSource(repository, resource, revision);
+  const pin = isArtifactRepository(repository) ? 'digest' : 'commit';
+  const commit = spec.get('ref').get(pin);
   if (commit.optionalText()) return readSource(repository, resource, undefined);
-  throw commit.fault("is missing. This is not the application's repository, so only a commit can pin it.");
+  throw commit.fault(`is missing. This is not the application's repository, so only a ${pin} can pin it.`);
 }
 
 function waveOf({ metadata }: Resource): number {

@@ -8,8 +8,8 @@ export const RENDER_OPTIONS = {
   planRef: optional(text('ref'), 'the plan to apply; the default is spec.approvePlan', { flag: 'plan', ...flagOnly }),
   schedule: optional(text('cron'), 'when to check for drift', flagOnly),
   revision: optional(
-    matching('ref', /^[^\s-]\S*$/, 'a commit, a tag or a branch'),
-    "the commit, tag or branch to fetch, in place of the GitRepository's ref",
+    matching('ref', /^[^\s-]\S*$/, 'a commit, a tag, a branch or a digest'),
+    "the commit, tag, branch or digest to fetch, in place of the source's ref",
     flagOnly,
   ),
   fromController: toggle(

@@ -33,12 +33,7 @@ export async function fetchStack(
   options: FetchOptions,
 ): Promise<{ root: string; dir: string }> {
   const remote = parseRemote(url, run.cwd);
-  const path = normalize(`${operand}/`).slice(0, -1);
-  const outside = new BatonError(
-    'invalid-source',
-    `With --git-url, ${operand} must be a relative path inside the repository.`,
-  );
-  if (isAbsolute(operand) || path.split('/')[0] === '..') throw outside;
+  const path = pathInSource(operand, '--git-url');
   const access = accessTo(run, remote, readCredentials(run, options));
   const root = checkoutFor(run, remote, path, options);
   try {
@@ -50,13 +45,27 @@ export async function fetchStack(
     // The engine and hooks run as the same user, and have no business with the key.
     for (const file of access.files) rmSync(file, { force: true });
   }
+  const absence = `${remote.shown} has no folder ${path} at ${options.gitRef ?? 'HEAD'}. Correct the path or --git-ref.`;
+  return { root, dir: folderInSource(root, path, '--git-url', absence) };
+}
+
+/** The stack's folder as a clean path from the top of what `flag` fetches. */
+export function pathInSource(operand: string, flag: string): string {
+  const path = normalize(`${operand}/`).slice(0, -1);
+  if (isAbsolute(operand) || path.split('/')[0] === '..') throw outsideSource(operand, flag);
+  return path;
+}
+
+/** That folder once it is fetched. `absence` is the message for when there is none. */
+export function folderInSource(root: string, path: string, flag: string, absence: string): string {
   const dir = realPath(join(root, path));
-  if (!isWithin(root, dir)) throw outside;
-  if (!statIfPresent(dir)?.isDirectory()) {
-    const absence = `${remote.shown} has no folder ${path} at ${options.gitRef ?? 'HEAD'}`;
-    throw new BatonError('no-configuration', `${absence}. Correct the path or --git-ref.`);
-  }
-  return { root, dir };
+  if (!isWithin(root, dir)) throw outsideSource(path, flag);
+  if (statIfPresent(dir)?.isDirectory()) return dir;
+  throw new BatonError('no-configuration', absence);
+}
+
+function outsideSource(path: string, flag: string): BatonError {
+  return new BatonError('invalid-source', `With ${flag}, ${path} must be a relative path inside the repository.`);
 }
 
 function checkoutFor(run: Run, remote: Remote, path: string, { checkoutDir, isolate }: FetchOptions): string {

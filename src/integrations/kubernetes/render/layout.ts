@@ -3,6 +3,7 @@ export const OWN = {
   tmp: { name: 'tfbaton-tmp', mountPath: '/tmp' },
   workspace: { name: 'tfbaton-workspace', mountPath: '/workspace' },
   store: { name: 'tfbaton-store', mountPath: '/tfbaton/store' },
+  /** It holds a registry's credentials too. */
   git: { name: 'tfbaton-git', mountPath: '/tfbaton/git' },
 };
 

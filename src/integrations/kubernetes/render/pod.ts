@@ -74,9 +74,11 @@ function ownVolumes(resource: Resource, task: Task): { volume: Volume; mountPath
   ) {
     own.push({ volume: { name: `${RESERVED_PREFIX}home`, emptyDir: {} }, mountPath: CONTROLLER_HOME });
   }
-  if (task.phase !== 'apply' && task.source.secret) {
-    const secret = { secretName: task.source.secret };
-    own.push({ volume: { name: OWN.git.name, secret }, mountPath: OWN.git.mountPath });
+  const secrets = task.phase === 'apply' ? [] : task.source.secrets;
+  if (secrets.length > 0) {
+    const sources = secrets.map((name) => ({ secret: { name } }));
+    const type = secrets.length === 1 ? { secret: { secretName: secrets[0] } } : { projected: { sources } };
+    own.push({ volume: { name: OWN.git.name, ...type }, mountPath: OWN.git.mountPath });
   }
   return own;
 }

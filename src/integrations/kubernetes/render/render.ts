@@ -12,7 +12,7 @@ import type { Reading } from './resource.ts';
 import { isResource, type Resource, readResources } from './resource.ts';
 import { roles } from './roles.ts';
 import { isSchedule } from './schedule.ts';
-import { isRepository, sourceOf } from './source.ts';
+import { isSourceOf, sourceOf } from './source.ts';
 import type { Task } from './task.ts';
 
 type Request = Pick<
@@ -58,7 +58,7 @@ export function render(objects: readonly Field[], request: Request, log: Logger)
     const workload = schedule ? cronJob(resource, task, image, schedule.trim()) : job(resource, task, image);
     return [...roles(resource), ...claims(resource), workload];
   });
-  const others = objects.filter((object) => !isResource(object) && !isRepository(object));
+  const others = objects.filter((object) => !isResource(object) && !isSourceOf(resources, object));
   const names = others.map((object) => `${object.get('kind').value} ${object.get('metadata').get('name').value ?? ''}`);
   if (names.length > 0) log.warn(`These documents are not part of the output. Apply them yourself:${bulleted(names)}`);
   return manifests;

@@ -35,6 +35,17 @@ export const REPOSITORY_SUPPORT: Support = {
   },
 };
 
+export const ARTIFACT_SUPPORT: Support = {
+  honoured: ['url', 'ref', 'secretRef', 'certSecretRef', 'insecure', 'layerSelector'],
+  ignored: ['ignore', 'interval', 'suspend', 'timeout'],
+  refused: {
+    provider: 'Give a login in secretRef.',
+    proxySecretRef: 'Set HTTPS_PROXY in runnerPodTemplate.spec.env.',
+    serviceAccountName: "Name that account's pull Secret in secretRef.",
+    verify: 'Verify the signature beforehand, and pin the artifact in ref.digest.',
+  },
+};
+
 /** Reports every field that the Jobs will not act on. */
 export function checkSupport(spec: Field, { honoured, ignored, refused }: Support): void {
   spec.only([...honoured, ...ignored, ...Object.keys(refused)]);

@@ -37,17 +37,12 @@ export function checkTask({ spec, storage, approvePlan, planOnly, setup }: Resou
 /** The runner's command line. The store and the stack are in its environment. */
 export function taskArguments(resource: Resource, task: Task): string[] {
   const { path = '.', checkout, variables, parallelism } = resource;
-  const flags = (name: string, ...values: (string | undefined)[]): string[] =>
-    values.flatMap((value) => (value === undefined ? [] : `--${name}=${value}`));
   const operands =
     task.phase === 'apply'
       ? [task.plan]
       : [
           path.startsWith('-') ? `./${path}` : path,
-          ...flags('git-url', task.source.url),
-          ...flags('git-ref', task.source.ref),
-          ...flags('git-secret-dir', task.source.secret && OWN.git.mountPath),
-          ...(task.source.submodules ? ['--git-submodules'] : []),
+          ...sourceFlags(task.source),
           ...flags('checkout-dir', checkout),
           ...flags('target', ...resource.targets),
           ...(resource.destroy && task.phase !== 'drift' ? ['--destroy'] : []),
@@ -68,6 +63,21 @@ export function taskArguments(resource: Resource, task: Task): string[] {
     ...flags('termination-log', TERMINATION_LOG),
     ...(parallelism ? ['--', `-parallelism=${parallelism}`] : []),
   ];
+}
+
+function flags(name: string, ...values: (string | undefined)[]): string[] {
+  return values.flatMap((value) => (value === undefined ? [] : `--${name}=${value}`));
+}
+
+function sourceFlags(source: Source): string[] {
+  const secretDir = source.secrets.length > 0 ? OWN.git.mountPath : undefined;
+  const common = [
+    ...flags(`${source.kind}-url`, source.url),
+    ...flags(`${source.kind}-ref`, source.ref),
+    ...flags(`${source.kind}-secret-dir`, secretDir),
+  ];
+  if (source.kind === 'git') return [...common, ...(source.submodules ? ['--git-submodules'] : [])];
+  return [...common, ...flags('oci-media-type', source.mediaType), ...(source.insecure ? ['--oci-insecure'] : [])];
 }
 
 function approval({ approvePlan }: Resource, task: Task): string[] {
