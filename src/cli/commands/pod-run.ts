@@ -11,15 +11,13 @@ import type { Layer } from '../../settings/settings.ts';
 import { resolveSettings } from '../../settings/settings.ts';
 import type { Command, CommandCall, Reply } from '../command.ts';
 
-const DEFERRED_STACKS_REMAIN = 3;
-
 export async function runInPod(command: Command, given: CommandCall, setupText: string): Promise<Reply> {
   const setup = parseRunnerSetup(setupText);
   await awaitDependencies(given.run, setup, command.name === 'apply' || command.name === 'run');
   const call = withAdditions(given, await additionsFor(command, given, setup));
   const reply = await command.run(call);
   // A Job takes every status but 0 for a failure.
-  if (setup.sharesSet && reply.exitCode === DEFERRED_STACKS_REMAIN)
+  if (setup.sharesSet && reply.exitCode === EXIT.deferred)
     return { ...reply, exitCode: EXIT.ok, ref: `${reply.ref}\ndeferred` };
   if (setup.outputs && reply.ref) {
     try {
@@ -50,5 +48,5 @@ function withAdditions(call: CommandCall, { env, options }: Additions): CommandC
     [{ ...fromEnv, ...Object.fromEntries(lists) }, ...stronger],
     call.settings.configFile,
   );
-  return { ...call, run: call.run.withEnvironment(env), settings };
+  return { ...call, run: call.run.withEnvironment(env), settings: { ...settings, stack: call.settings.stack } };
 }

@@ -13,11 +13,14 @@ const renderCommand: Command = {
   name: 'k8s render',
   operands: ['<file>'],
   summary: 'Turn a Terraform resource into a Job or CronJob and its claims; "-" reads standard input',
-  options: { Rendering: ['phase', 'planRef', 'schedule', 'wait', 'revision', 'resource', 'image', 'fromController'] },
+  options: {
+    Rendering: ['phase', 'planRef', 'pods', 'schedule', 'wait', 'revision', 'resource', 'image', 'fromController'],
+  },
   ignoresConfig: true,
   examples: [
     'tfbaton k8s render network.yaml | kubectl apply -f -',
     'tfbaton k8s render network.yaml --phase apply --plan "$REF"',
+    'tfbaton k8s render runner.yaml --phase apply --plan "$SET" --pods 4',
     'tfbaton k8s render network.yaml --phase drift --schedule "0 6 * * *"',
   ],
   async run({ run, args: [file = ''], settings }) {

@@ -1,11 +1,15 @@
-import { defaulted, matching, oneOf, optional, text, toggle } from '../option.ts';
+import { count, defaulted, matching, oneOf, optional, text, toggle } from '../option.ts';
 
 /** Hooks get TFBATON_PHASE, and what is rendered must not depend on who renders it. */
 const flagOnly = { sources: [] } as const;
 
 export const RENDER_OPTIONS = {
   phase: defaulted(oneOf('plan', 'apply', 'run', 'drift'), 'plan', 'what the pod does', flagOnly),
-  planRef: optional(text('ref'), 'the plan to apply; the default is spec.approvePlan', { flag: 'plan', ...flagOnly }),
+  planRef: optional(text('ref'), 'the plan or set to apply; the default is spec.approvePlan', {
+    flag: 'plan',
+    ...flagOnly,
+  }),
+  pods: optional(count, 'how many pods share the set that --plan names; the default is 1', flagOnly),
   schedule: optional(text('cron'), 'when to check for drift', flagOnly),
   revision: optional(
     matching('ref', /^[^\s-]\S*$/, 'a commit, a tag, a branch or a digest'),

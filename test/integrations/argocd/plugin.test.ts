@@ -29,13 +29,15 @@ describe('drive mode', () => {
     expect(argsOf(jobsOf(next)[0])).toEqual(expect.arrayContaining(['network', `--git-ref=${revision}`]));
   });
 
-  test("with FROM_CONTROLLER, Roles come before their Jobs, and a resource after its dependency", async () => {
-const network = resource({ approvePlan: 'auto', dependsOn: [{ name: 'dns' }] });
-const dns = { ...AUTO, metadata: { name: 'dns' } };
-const output = await generate(app(network, dns), { ARGOCD_ENV_FROM_CONTROLLER: 'true' });
-expect(outline(output).join(', ')).toBe('dns-tfbaton 0, dns-tfbaton 0, dns-run 1 Sync, dns-tfbaton 2, network-tfbaton 2, network-tfbaton 2, network-run 3 Sync, network-tfbaton 4');
-expect(podOf(jobsOf(output)[0]).serviceAccountName).toBe('tf-runner');
-});
+  test('with FROM_CONTROLLER, Roles come before their Jobs, and a resource after its dependency', async () => {
+    const network = resource({ approvePlan: 'auto', dependsOn: [{ name: 'dns' }] });
+    const dns = { ...AUTO, metadata: { name: 'dns' } };
+    const output = await generate(app(network, dns), { ARGOCD_ENV_FROM_CONTROLLER: 'true' });
+    expect(outline(output).join(', ')).toBe(
+      'dns-tfbaton 0, dns-tfbaton 0, dns-run 1 Sync, dns-tfbaton 2, network-tfbaton 2, network-tfbaton 2, network-run 3 Sync, network-tfbaton 4',
+    );
+    expect(podOf(jobsOf(output)[0]).serviceAccountName).toBe('tf-runner');
+  });
 
   test("a claim shares its Job's wave, and waves follow the resource's", async () => {
     const planConfig = STORAGE.volumeClaimTemplates;

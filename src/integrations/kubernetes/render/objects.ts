@@ -6,7 +6,7 @@ import { type Manifest, type Metadata, unlessEmpty } from './manifest.ts';
 import { digest, fitted, LONGEST } from './names.ts';
 import { podSpec } from './pod.ts';
 import type { Resource } from './resource.ts';
-import { checkTask, sharesSet, type Task } from './task.ts';
+import { checkTask, podsOfSet, type Task } from './task.ts';
 
 const RETRIES = 3;
 /** Asks autoscalers not to drain a node under an apply. */
@@ -39,7 +39,8 @@ export function claims(resource: Resource): Manifest[] {
 export function job(resource: Resource, task: Task, image: string | undefined, { replaced = false } = {}): Manifest {
   const spec = jobSpec(resource, task, image);
   // A pod of an indexed Job has the Job's name and its index for a host name.
-  const longest = LONGEST.label - (sharesSet(task) ? `-${task.set.pods}`.length : 0);
+  const pods = podsOfSet(task);
+  const longest = LONGEST.label - (pods ? `-${pods}`.length : 0);
   const name = workloadName(resource, longest, `-${task.phase}${replaced ? '' : `-${digest(spec)}`}`);
   const metadata = metadataOf(resource, name, task.phase);
   return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: { suspend: resource.suspend || undefined, ...spec } };
@@ -69,7 +70,7 @@ function jobSpec(resource: Resource, task: Task, image: string | undefined): Map
     labels: { ...metadataOf(resource, '', task.phase).labels, ...labels },
     annotations: unlessEmpty({ ...(applies && UNDISTURBED), ...annotations }),
   };
-  const pods = sharesSet(task) ? task.set.pods : undefined;
+  const pods = podsOfSet(task);
   return {
     // Each pod of a set has its own retries and its own failure. A Job that failed as a whole would stop the others.
     ...(pods
@@ -91,7 +92,7 @@ function failureRules(task: Task): Mapping[] {
       onPodConditions: [{ type: 'DisruptionTarget', status: 'True' }],
     },
     {
-      action: sharesSet(task) ? 'FailIndex' : 'FailJob',
+      action: podsOfSet(task) ? 'FailIndex' : 'FailJob',
       onExitCodes: { containerName: CONTAINER, operator: 'NotIn', values: [EXIT.unavailable] },
     },
   ];

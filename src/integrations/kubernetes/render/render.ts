@@ -1,8 +1,10 @@
 import { BatonError } from '../../../base/errors.ts';
 import { bulleted, printable } from '../../../base/text.ts';
+import { isSetRef, SET_REF_START } from '../../../repository/layout.ts';
 import { parseRef } from '../../../repository/refs.ts';
 import type { Logger } from '../../../runtime/logger.ts';
 import type { Values } from '../../../settings/options.ts';
+import { invalidOption } from '../../../settings/settings.ts';
 import { warnOfDifferences, withControllerDefaults } from './controller.ts';
 import type { Field } from './field.ts';
 import type { Manifest } from './manifest.ts';
@@ -17,15 +19,19 @@ import type { Task } from './task.ts';
 
 type Request = Pick<
   Values,
-  'phase' | 'planRef' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource' | 'fromController'
+  'phase' | 'planRef' | 'pods' | 'schedule' | 'wait' | 'image' | 'revision' | 'resource' | 'fromController'
 >;
 
-/** A whole ref or its start, with or without its stack. */
-const PLAN_REF = /^(\w[\w.-]*\/)*(latest|[0-9a-f]{4,}|\d{8}T[\dZ]*(-[0-9a-f]*)?)$/;
+/** A whole ref or its start: a set's, or a plan's with or without its stack. */
+const PLAN_REF = /^(set:|(\w[\w.-]*\/)*)(latest|[0-9a-f]{4,}|\d{8}T[\dZ]*(-[0-9a-f]*)?)$/;
 
-export function checkRequest({ phase, planRef, schedule, wait, revision }: Request): void {
+/** Kubernetes allows an indexed Job no more. */
+const MOST_PODS = 100_000;
+
+export function checkRequest({ phase, planRef, pods, schedule, wait, revision }: Request): void {
   const misplaced = [
     planRef !== undefined && phase !== 'apply' && '--plan goes with --phase apply',
+    pods !== undefined && phase !== 'apply' && '--pods goes with --phase apply',
     schedule !== undefined && phase !== 'drift' && '--schedule goes with --phase drift',
     wait !== undefined && phase !== 'apply' && phase !== 'run' && '--wait goes with --phase apply or run',
     revision !== undefined && phase === 'apply' && '--revision does not go with --phase apply, which fetches nothing',
@@ -37,6 +43,8 @@ export function checkRequest({ phase, planRef, schedule, wait, revision }: Reque
       '--phase drift needs a valid cron --schedule, such as "0 6 * * *" or @hourly.',
     );
   }
+  if (pods !== undefined && (pods < 1 || pods > MOST_PODS))
+    throw invalidOption('--pods', `a number from 1 to ${MOST_PODS}`);
   if (planRef !== undefined && !PLAN_REF.test(planRef.trim())) {
     throw new BatonError('invalid-ref', "--plan is not a plan's ref. The plan Job's termination message has it.");
   }
@@ -76,7 +84,11 @@ export function approvedPlan({ approvePlan, spec, setup }: Resource): string | u
 
 function taskOf(resource: Resource, objects: readonly Field[], request: Request, log: Logger): Task {
   const { phase, wait, revision } = request;
-  if (phase === 'apply') return { phase, wait, plan: planToApply(resource, request.planRef?.trim(), log) };
+  if (phase === 'apply') {
+    const plan = planToApply(resource, request.planRef?.trim(), log);
+    if ((request.pods ?? 1) > 1) checkShareable(resource, plan);
+    return { phase, wait, plan, pods: request.pods };
+  }
   const source = sourceOf(resource, objects, revision);
   if (phase === 'run') return { phase, source, wait };
   const { name, storage, approvePlan, planOnly } = resource;
@@ -87,16 +99,30 @@ function taskOf(resource: Resource, objects: readonly Field[], request: Request,
   return { phase, source };
 }
 
+function checkShareable({ storage }: Resource, ref: string): void {
+  if (!isSetRef(ref) || ref.endsWith(':latest')) {
+    throw new BatonError(
+      'usage',
+      '--pods needs one set for its pods to share. Give the ref that "plan --all" or "combine" printed.',
+    );
+  }
+  const [claim] = storage.claims;
+  if (claim && !(claim.spec.accessModes as string[]).includes('ReadWriteMany')) {
+    claim.template.warn('is a claim without ReadWriteMany, so pods on other nodes cannot mount it, and will wait.');
+  }
+}
+
 function planToApply(resource: Resource, asked: string | undefined, log: Logger): string {
   const field = resource.spec.get('approvePlan');
   const approved = approvedPlan(resource);
   const plan = asked ?? approved;
   if (!plan) throw new BatonError('usage', `--phase apply needs a plan. Give its ref in --plan or in ${field.name}.`);
-  const own = (ref: string): string => parseRef(ref, () => '').name;
+  const own = (ref: string): string => (isSetRef(ref) ? ref.slice(SET_REF_START.length) : parseRef(ref, () => '').name);
   if (approved && !own(plan).startsWith(own(approved)) && !plan.split('-').at(-1)?.startsWith(own(approved))) {
     throw field.fault('approves another plan than --plan names. Change one of them.');
   }
-  if (!owns(resource, plan)) log.warn(`${printable(plan)} is not a plan of the stack of ${resource.name}.`);
+  if (!isSetRef(plan) && !owns(resource, plan))
+    log.warn(`${printable(plan)} is not a plan of the stack of ${resource.name}.`);
   return plan;
 }
 
@@ -110,6 +136,7 @@ function ownerOf(ref: string, resources: Resource[]): Resource {
 }
 
 function owns({ namespace, stack, template }: Resource, ref: string): boolean {
+  if (isSetRef(ref)) return false;
   const named = parseRef(ref, () => '').stack;
   const own = template.env.find(({ name }) => name === 'TFBATON_STACK')?.value;
   return named === '' || named === (own ?? `${namespace ?? named.split('/')[0]}/${stack}`);

@@ -1,3 +1,4 @@
+import { isSetRef } from '../../../repository/layout.ts';
 import type { RunnerSetup } from '../runner/setup.ts';
 import { OWN, TERMINATION_LOG } from './layout.ts';
 import type { Resource } from './resource.ts';
@@ -8,7 +9,7 @@ import { LONGEST_VALUE } from './variables.ts';
 export type Task =
   | { phase: 'plan' | 'drift'; source: Source }
   | { phase: 'run'; source: Source; wait?: number }
-  | { phase: 'apply'; plan: string; wait?: number; set?: { pods: number } };
+  | { phase: 'apply'; plan: string; wait?: number; pods?: number };
 
 /** Refuses a task that the resource forbids, or that could not work in a pod. */
 export function checkTask({ spec, storage, approvePlan, planOnly, setup }: Resource, task: Task): void {
@@ -58,7 +59,7 @@ export function taskArguments(resource: Resource, task: Task): string[] {
     ...operands,
     ...approval(resource, task),
     // Each member of a set has a workspace and variables of its own.
-    ...(sharesSet(task) ? [] : ofOneStack),
+    ...(podsOfSet(task) ? [] : ofOneStack),
     ...flags('runner-setup', setupArgument(resource, task)),
     ...flags('termination-log', TERMINATION_LOG),
     ...(parallelism ? ['--', `-parallelism=${parallelism}`] : []),
@@ -85,17 +86,18 @@ function approval({ approvePlan }: Resource, task: Task): string[] {
   if (task.wait !== undefined) return [`--wait=${Math.ceil(task.wait / 1000)}s`];
   if (task.phase === 'run') return ['--auto-approve'];
   // To name a plan is to approve it, but nobody can know which plan will be the latest when the pod starts.
-  return /(^|\/)latest$/.test(task.plan) && approvePlan !== 'auto' ? ['--require-approval'] : [];
+  return /(^|[/:])latest$/.test(task.plan) && approvePlan !== 'auto' ? ['--require-approval'] : [];
 }
 
-export function sharesSet(task: Task): task is Extract<Task, { phase: 'apply' }> & { set: { pods: number } } {
-  return task.phase === 'apply' && task.set !== undefined;
+/** How many pods share the task, if it applies a set. */
+export function podsOfSet(task: Task): number | undefined {
+  return task.phase === 'apply' && isSetRef(task.plan) ? (task.pods ?? 1) : undefined;
 }
 
 /** The part of the setup that this phase acts on. A resource that needs none renders as it always has. */
 export function setupFor({ setup }: Resource, task: Task): RunnerSetup {
   const { dependsOn, cliConfig, files } = setup;
-  if (sharesSet(task)) return { dependsOn, cliConfig, files, sharesSet: true };
+  if (podsOfSet(task)) return { dependsOn, cliConfig, files, sharesSet: true };
   if (task.phase === 'apply') return { ...setup, backend: undefined, backendFrom: undefined };
   return task.phase === 'run' ? setup : { ...setup, outputs: undefined };
 }

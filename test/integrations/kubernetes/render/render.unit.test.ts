@@ -70,6 +70,13 @@ describe('a faulty resource is refused by its field', () => {
     ['spec.planOnly forbids', { approvePlan: 'auto', planOnly: true }, { phase: 'run' }],
     ["--plan is not a plan's ref", {}, { phase: 'apply', planRef: 'hook-failed: it broke' }],
     ['--plan goes with --phase apply', {}, { planRef: REF }],
+    ['--pods goes with --phase apply', {}, { pods: 2 }],
+    ['--pods is invalid', {}, { phase: 'apply', pods: 0 }],
+    ...[REF, 'set:latest'].map((planRef) => [
+      '--pods needs one set',
+      { planConfig: STORAGE.s3 },
+      { phase: 'apply', planRef, pods: 2 },
+    ]),
     ['--schedule goes with', {}, { schedule: '@daily' }],
     ['needs a valid cron --schedule', {}, { phase: 'drift' }],
     ['no Terraform resource named "other"', {}, { resource: 'other' }],
@@ -129,4 +136,9 @@ test('numbers keep their digits, and modes and switches read as kubectl reads th
   expect(argsOf(job)).toEqual(expect.arrayContaining(expected));
   expect(argsOf(job)).toContain('--var=keys={"on":false,"010":"2026-01-01"}');
   expect(podOf(job).volumes.at(-1)).toEqual({ name: 'hooks', configMap: { name: 'hooks', defaultMode: 0o755 } });
+});
+
+test('the latest set needs an approval, as the latest plan does', () => {
+  const job = rendered({ planConfig: STORAGE.s3 }, { phase: 'apply', planRef: 'set:latest' });
+  expect(argsOf(job)).toContain('--require-approval');
 });
