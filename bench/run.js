@@ -3,6 +3,7 @@ import { cpus, totalmem } from 'node:os';
 import { apply, plan } from './engine.js';
 import { history } from './history.js';
 import { isolatedBytes, isolatedPlan } from './isolation.js';
+import { manyChangesDiff, manyChangesPut, outputMemory } from './many-changes.js';
 import { memory, planMemory } from './memory.js';
 import { growth, transfer } from './transfer.js';
 import { values } from './values.js';
@@ -17,6 +18,9 @@ const BENCHMARKS = {
   memory,
   'plan-memory': planMemory,
   values,
+  'many-changes-put': manyChangesPut,
+  'many-changes-diff': manyChangesDiff,
+  'output-memory': outputMemory,
   workspace,
   'isolated-bytes': isolatedBytes,
   'isolated-plan': isolatedPlan,

@@ -7,7 +7,11 @@ import { surroundings } from './cli/surroundings.ts';
 import { gitlabReport } from './integrations/gitlab.ts';
 import { applyPlan, planAndApply } from './library/applying.ts';
 import type { Signature } from './library/arguments.ts';
+
 import { isOnMany } from './library/call.ts';
+
+import { execEngine, historyOf, resolveStuck } from './library/day-two.ts';
+
 import { invoke, streamPart } from './library/invoke.ts';
 import { openPlan } from './library/open.ts';
 import { OPTIONS_OF } from './library/option-groups.ts';
@@ -39,12 +43,15 @@ import type {
   CommentCall,
   DecisionCall,
   DriftCall,
+  ExecCall,
   GetCall,
+  HistoryCall,
   InputsCall,
   ListCall,
   Many,
   OutputCall,
   PlanCall,
+  ResolveCall,
   RunCall,
   RunManyCall,
   ShowCall,
@@ -56,12 +63,15 @@ import type {
   CommentResult,
   DecisionResult,
   DriftResult,
+  ExecResult,
+  HistoryEntry,
   InputsResult,
   ListedPlan,
   Outputs,
   PlanDetails,
   PlanListing,
   PlanResult,
+  ResolveResult,
   ReviewedResult,
   WrittenPart,
 } from './operations/result-types.ts';
@@ -227,6 +237,26 @@ export function discard(options: DecisionCall & { ref: SetRef }): Promise<SetDec
 export function discard(options: DecisionCall): Promise<DecisionResult>;
 export async function discard(options: DecisionCall): Promise<unknown> {
   return invokeDecision(options, 'discarded');
+}
+
+/** Runs a command of the engine, given as `engineArgs`, with the stack's backend, variables and workspace. */
+export async function exec(options: ExecCall): Promise<ExecResult> {
+  const signature: Signature = { options: OPTIONS_OF.exec, extras: ['hooks', 'engineArgs'], onStack: true };
+  return invoke(surroundings(), signature, options, (call) => execEngine(call));
+}
+
+/** Closes a plan that is stuck, once a person has recovered. */
+export async function resolve(options: ResolveCall): Promise<ResolveResult> {
+  return invoke(surroundings(), { options: OPTIONS_OF.resolve, extras: ['ref'] }, options, (call) =>
+    resolveStuck(call, options.ref ?? ''),
+  );
+}
+
+/** Who planned, approved and applied what, and when. It includes plans that have been pruned. */
+export async function history(options: HistoryCall = {}): Promise<HistoryEntry[]> {
+  return invoke(surroundings(), { options: OPTIONS_OF.history, extras: [] }, options, (call) =>
+    historyOf(call, call.settings.stack),
+  );
 }
 
 function invokeDecision(options: DecisionCall, decision: Decision): Promise<unknown> {

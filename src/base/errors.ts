@@ -60,11 +60,16 @@ export function withContext(cause: unknown, { note = '', ...more }: ErrorFields 
   return new BatonError(code, message + note, { ...fields, ...more, exitCode, cause });
 }
 
+const FILE_ADVICE: Record<string, string> = {
+  ENAMETOOLONG: 'That path is longer than this system allows. Shorten it, or name it in .terraformignore.',
+  ELOOP: 'Its symbolic links lead in a circle. Mend or remove them.',
+};
+
 /** Gives every thrown value a code and an exit status. */
 export function toBatonError(cause: unknown): BatonError {
   if (cause instanceof BatonError) return cause;
   if (isSystemError(cause)) {
-    const advice = 'Check that the path exists, is accessible and has free space.';
+    const advice = FILE_ADVICE[cause.code ?? ''] ?? 'Check that the path exists, is accessible and has free space.';
     return new BatonError('file-error', `${messageOf(cause)}. ${advice}`, { cause });
   }
   const advice = 'Use --log-level debug for its trace.';

@@ -1,5 +1,6 @@
-import { createHash, type Hash } from 'node:crypto';
 import type { Bytes } from './files.ts';
+import { Capture, Decoder } from './json-capture.ts';
+import { DEEPEST_JSON, IS_SPACE, IS_WORD, scanString, scanValue } from './json-scan.ts';
 import { byteClass, IS_SHORT_ESCAPE, skipText } from './json-text.ts';
 
 /**
@@ -14,6 +15,8 @@ export interface Branch {
   member(key: string, soFar: Record<string, unknown>): Selector | undefined;
   /** Receives each selected member in place of the result, which is what keeps memory flat over a long array. */
   emit?(value: never, key: string): void;
+  /** Makes the result from the text of a value that turns out to be neither object nor array. */
+  convert?(text: string): unknown;
   /** How to take a value that turns out to be neither object nor array. The default is `keep`. */
   scalar?: Exclude<Selector, Branch>;
 }
@@ -52,17 +55,10 @@ const OPEN_OBJECT = 0x7b;
 const OPEN_ARRAY = 0x5b;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const VALID_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
-const LONGEST_UNHASHED = {
-  keep: Number.POSITIVE_INFINITY,
-  raw: Number.POSITIVE_INFINITY,
-  digest: 24,
-  short: 4096,
-  long: 1 << 20,
-};
+/** A scan that fails is wasted, and each level of a value that outruns the piece would waste one. */
+const FAILED_SCANS_PER_PIECE = 32;
 
 const IS_HEX = byteClass(/[0-9a-fA-F]/);
-const IS_SPACE = byteClass(/[ \t\r\n]/);
-const IS_WORD = byteClass(/[0-9a-zA-Z+.-]/);
 
 interface Frame {
   branch: Branch;
@@ -79,6 +75,9 @@ export class JsonReader {
   /** The enclosing containers that are selected. They are always the outermost ones. */
   private readonly frames: Frame[] = [];
   private capture: Capture | undefined;
+  private convert: Branch['convert'];
+  private readonly decoder = new Decoder();
+  private scansLeft = 0;
   private inKey = false;
   private hexLeft = 0;
   private word = '';
@@ -91,6 +90,7 @@ export class JsonReader {
     const bytes = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
     const words = new DataView(piece.buffer, piece.byteOffset, piece.length);
     const end = bytes.length;
+    this.scansLeft = FAILED_SCANS_PER_PIECE;
     let at = 0;
     while (at < end) {
       const byte = bytes[at] as number;
@@ -107,7 +107,7 @@ export class JsonReader {
       } else if (IS_SPACE[byte]) {
         at++;
       } else {
-        this.token(bytes, at++, byte);
+        at = this.token(bytes, words, at, byte);
       }
     }
     this.capture?.add(bytes, end);
@@ -124,7 +124,8 @@ export class JsonReader {
     return this.result;
   }
 
-  private token(bytes: Buffer, at: number, byte: number): void {
+  /** Returns the place to go on from. */
+  private token(bytes: Buffer, words: DataView, at: number, byte: number): number {
     const { state, open } = this;
     const closes = open.length > 0 && byte === (open[open.length - 1] as number) + 2;
     if (closes && (state === SEPARATOR || state === FIRST_KEY || state === FIRST_VALUE)) {
@@ -140,23 +141,48 @@ export class JsonReader {
       this.state = VALUE;
     } else if (state === KEY || state === FIRST_KEY) {
       if (byte !== QUOTE) this.fail(at);
-      if (this.frames.length === open.length) this.capture = new Capture('keep', at);
-      this.inKey = true;
-      this.state = STRING;
-    } else if (BYTE_ORDER_MARK[this.offset + at] !== byte || open.length > 0) {
-      this.beginValue(at, byte);
+      return this.beginKey(bytes, words, at);
+    } else if (open.length > 0 || BYTE_ORDER_MARK[this.offset + at] !== byte) {
+      return this.beginValue(bytes, words, at, byte);
     }
+    return at + 1;
   }
 
-  private beginValue(at: number, byte: number): void {
+  private beginKey(bytes: Buffer, words: DataView, at: number): number {
+    const frame = this.frames.length === this.open.length ? this.frames[this.frames.length - 1] : undefined;
+    const end = scanString(bytes, words, at);
+    if (end >= 0) {
+      if (frame) frame.key = this.decoder.decode('keep', bytes, at, end) as string;
+      this.state = COLON;
+      return end;
+    }
+    if (frame) this.capture = new Capture('keep', at);
+    this.inKey = true;
+    this.state = STRING;
+    return at + 1;
+  }
+
+  private beginValue(bytes: Buffer, words: DataView, at: number, byte: number): number {
     const isContainer = byte === OPEN_OBJECT || byte === OPEN_ARRAY;
     const selector = this.frames.length === this.open.length ? this.select() : undefined;
     if (typeof selector === 'object' && isContainer) {
       this.frames.push({ branch: selector, result: byte === OPEN_ARRAY ? [] : Object.create(null), key: '', count: 0 });
-    } else if (selector) {
-      this.capture = new Capture(typeof selector === 'object' ? (selector.scalar ?? 'keep') : selector, at);
+    } else {
+      const kind = typeof selector === 'object' ? (selector.convert ? 'raw' : (selector.scalar ?? 'keep')) : selector;
+      if (kind) this.convert = typeof selector === 'object' ? selector.convert : undefined;
+      const end =
+        isContainer && this.scansLeft <= 0 ? -1 : scanValue(bytes, words, at, DEEPEST_JSON - this.open.length);
+      if (end >= 0) {
+        this.state = SEPARATOR;
+        if (kind) this.deliverDecoded(this.decoder.decode(kind, bytes, at, end));
+        return end;
+      }
+      this.scansLeft--;
+      if (kind) this.capture = new Capture(kind, at);
     }
     if (isContainer) {
+      if (this.open.length >= DEEPEST_JSON)
+        throw new JsonSyntaxError(`it is nested more than ${DEEPEST_JSON} levels deep at byte ${this.offset + at}`);
       this.open.push(byte);
       this.state = byte === OPEN_OBJECT ? FIRST_KEY : FIRST_VALUE;
     } else if (byte === QUOTE) {
@@ -166,6 +192,7 @@ export class JsonReader {
       this.word = String.fromCharCode(byte);
       this.state = WORD;
     }
+    return at + 1;
   }
 
   private select(): Selector | undefined {
@@ -212,13 +239,17 @@ export class JsonReader {
 
   private endValue(bytes: Buffer, at: number): void {
     this.state = SEPARATOR;
-    if (this.capture && this.frames.length === this.open.length) this.deliver(this.endCapture(bytes, at));
+    if (this.capture && this.frames.length === this.open.length) this.deliverDecoded(this.endCapture(bytes, at));
   }
 
   private endCapture(bytes: Buffer, at: number): unknown {
     const capture = this.capture as Capture;
     this.capture = undefined;
-    return capture.finish(bytes, at);
+    return capture.finish(this.decoder, bytes, at);
+  }
+
+  private deliverDecoded(value: unknown): void {
+    this.deliver(this.convert ? this.convert(value as string) : value);
   }
 
   private deliver(value: unknown): void {
@@ -232,37 +263,5 @@ export class JsonReader {
   /** Says where, never what: the input holds secrets. */
   private fail(at: number): never {
     throw new JsonSyntaxError(`it is not valid JSON at byte ${this.offset + at}`);
-  }
-}
-
-/** The bytes of one selected value, which may span pieces. */
-class Capture {
-  private earlier: Buffer[] = [];
-  private size = 0;
-  private hash: Hash | undefined;
-
-  constructor(
-    private readonly kind: Exclude<Selector, Branch>,
-    private start: number,
-  ) {}
-
-  add(bytes: Buffer, end: number): void {
-    const slice = bytes.subarray(this.start, end);
-    this.start = 0;
-    this.size += slice.length;
-    if (this.size > LONGEST_UNHASHED[this.kind]) {
-      this.hash ??= createHash('sha256').update(Buffer.concat(this.earlier));
-      this.hash.update(slice);
-    } else {
-      this.earlier.push(Buffer.from(slice));
-    }
-  }
-
-  finish(bytes: Buffer, end: number): unknown {
-    const whole = this.size === 0 && end - this.start <= LONGEST_UNHASHED[this.kind];
-    if (!whole) this.add(bytes, end);
-    if (this.hash) return `#${this.hash.digest().toString('base64url', 0, 16)}`;
-    const text = whole ? bytes.toString('utf8', this.start, end) : Buffer.concat(this.earlier).toString();
-    return this.kind === 'keep' ? JSON.parse(text) : text;
   }
 }

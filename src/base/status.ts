@@ -13,4 +13,5 @@ export type Status =
   | 'applied'
   | 'failed'
   | 'interrupted'
-  | 'state-lost';
+  | 'state-lost'
+  | 'resolved';

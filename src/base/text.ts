@@ -8,6 +8,13 @@ export function printable(text: string): string {
   return defuseWithEscapes(text.replace(UNPRINTABLE, unicodeEscape));
 }
 
+/** As `printable`, for text that keeps its line breaks and tabs. */
+export function withoutControls(text: string): string {
+  return text.replace(UNPRINTABLE, (char, at) =>
+    char === '\n' || char === '\t' || (char === '\r' && (text[at + 1] ?? '\n') === '\n') ? char : unicodeEscape(char),
+  );
+}
+
 export function unicodeEscape(char: string): string {
   return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }

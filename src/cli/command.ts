@@ -11,6 +11,8 @@ export interface CommandCall extends Call {
 /** What a command leaves on standard output. One that streams its result has written it already, and gives nothing. */
 export interface Reply {
   json?: unknown;
+  /** In place of `json`, for a result that `JSON.stringify` would change. */
+  jsonText?: string;
   text?: string;
   exitCode?: number;
   /** The plan that the command was about, for a pod's termination message. */

@@ -2,6 +2,10 @@ import { BatonError } from '../base/errors.ts';
 import type { Command } from './command.ts';
 import { applyCommand, runCommand } from './commands/applying.ts';
 import { commentCommand } from './commands/comment.ts';
+import { namesInStore } from './commands/completing.ts';
+
+import { execCommand, historyCommand, resolveCommand } from './commands/day-two.ts';
+
 import { approveCommand, discardCommand } from './commands/deciding.ts';
 import { EXPORT_COMMANDS } from './commands/export.ts';
 import { withRunnerSetup } from './commands/in-pod.ts';
@@ -16,12 +20,17 @@ import { completionScript } from './completion.ts';
 
 const completionCommand: Command = {
   name: 'completion',
-  operands: ['<shell>'],
+  operands: ['<shell>', '[typed]'],
   summary: 'Print the completion script for bash or zsh',
-  options: {},
+  options: { Store: ['store'] },
   ignoresConfig: true,
   examples: ['source <(tfbaton completion bash)', 'tfbaton completion zsh > "${fpath[1]}/_tfbaton"'],
-  async run({ args: [shell] }) {
+  async run(call) {
+    const [shell, typed] = call.args;
+    if (shell === 'stacks' || shell === 'refs') {
+      const names = await namesInStore(call, shell, typed);
+      return { json: names, text: names.join('\n') };
+    }
     if (shell !== 'bash' && shell !== 'zsh')
       throw new BatonError('unknown-shell', 'There is completion for bash and for zsh. Name one.');
     const script = completionScript(shell, COMMANDS);
@@ -61,6 +70,9 @@ export const COMMANDS: Command[] = [
   outputCommand,
   getCommand,
   putCommand,
+  execCommand,
+  resolveCommand,
+  historyCommand,
   verifyCommand,
   pruneCommand,
   doctorCommand,

@@ -63,10 +63,11 @@ async function openCall(run: Run, command: Command, args: string[], given: Setti
 async function printReply(
   { log }: Run,
   terminal: Terminal,
-  { json, text, exitCode = EXIT.ok }: Reply,
+  { json, jsonText, text, exitCode = EXIT.ok }: Reply,
   asJson: boolean,
 ): Promise<number> {
-  const output = asJson ? (json === undefined ? undefined : defuseWithEscapes(JSON.stringify(json))) : text;
+  const encoded = asJson ? (jsonText ?? (JSON.stringify(json) as string | undefined)) : undefined;
+  const output = asJson ? encoded && defuseWithEscapes(encoded) : text;
   let status = exitCode;
   // On a terminal the result belongs below the log. In a pipe, whoever waits for it may not be reading the log.
   if (process.stdout.isTTY) await terminal.flush();

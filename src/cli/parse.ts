@@ -4,6 +4,7 @@ import { BatonError } from '../base/errors.ts';
 import { comesFrom, flagName, variableName } from '../settings/option.ts';
 import { type OptionKey, optionFor } from '../settings/options.ts';
 import { type Command, optionGroups } from './command.ts';
+import { commonOptions } from './help.ts';
 
 export interface Parsed {
   command: Command;
@@ -24,7 +25,9 @@ Most options can also be set as TFBATON_<OPTION>, or in the stack's tfbaton.yaml
 /** Parses the command line. Help and the version are given back as text. */
 export function parseCommandLine(argv: string[], commands: readonly Command[]): Parsed | string {
   const dashes = argv.indexOf('--');
-  const [own, engineArgs] = dashes === -1 ? [argv, []] : [argv.slice(0, dashes), argv.slice(dashes + 1)];
+  const [typed, engineArgs] = dashes === -1 ? [argv, []] : [argv.slice(0, dashes), argv.slice(dashes + 1)];
+  const showsAll = typed.includes('--help-all');
+  const own = typed.map((word) => (word === '--help-all' ? '--help' : word));
   let parsed: Parsed | undefined;
   let help = '';
   const print = (text: string): void => {
@@ -43,10 +46,11 @@ export function parseCommandLine(argv: string[], commands: readonly Command[]): 
     for (const operand of command.operands) parser.argument(operand);
     // Declaring the flags of every command would double the cost of parsing.
     if (!own.includes(name)) continue;
-    const flags = declareFlags(parser, command);
-    parser.addHelpOption(new Flag('-h, --help', 'show this help').helpGroup('Output:'));
+    const flags = declareFlags(parser, command, showsAll);
+    parser.addHelpOption(new Flag('-h, --help', 'show the common options').hideHelp(!showsAll).helpGroup('Output:'));
     if (command.takesEngineArgs) parser.usage(`${parser.usage()} [-- engine arguments]`);
     parser.addHelpText('after', `\nExamples:\n${command.examples.map((line) => `  ${line}`).join('\n')}`);
+    if (!showsAll) parser.addHelpText('after', '\n--help-all lists every option, with its default and its variable.');
     parser.action(() => {
       parsed = { command, args: parser.args, engineArgs, flags };
     });
@@ -76,7 +80,8 @@ export function parseCommandLine(argv: string[], commands: readonly Command[]): 
 }
 
 /** Returns the object that parsing fills with the text of each flag. */
-function declareFlags(parser: Parser, command: Command): Parsed['flags'] {
+function declareFlags(parser: Parser, command: Command, showsAll: boolean): Parsed['flags'] {
+  const common = commonOptions(command);
   const flags: Parsed['flags'] = {};
   for (const [heading, keys] of optionGroups(command)) {
     for (const key of keys) {
@@ -90,9 +95,9 @@ function declareFlags(parser: Parser, command: Command): Parsed['flags'] {
       ].filter(Boolean);
       const spelling = `${option.short ? `-${option.short}, ` : ''}--${name}${placeholder && ` <${placeholder}>`}`;
       parser.addOption(
-        new Flag(spelling, option.description + (notes.length ? ` (${notes.join('; ')})` : '')).helpGroup(
-          `${heading}:`,
-        ),
+        new Flag(spelling, option.description + (showsAll && notes.length ? ` (${notes.join('; ')})` : ''))
+          .hideHelp(!showsAll && !common.includes(key))
+          .helpGroup(showsAll ? `${heading}:` : 'Options:'),
       );
       parser.on(`option:${name}`, (value = 'true') => {
         flags[key] = option.repeats ? [flags[key] ?? [], value].flat() : value;

@@ -52,11 +52,15 @@ export function applyArguments(
   return ['apply', ...common(colour), lockTimeout(options), ...variables, ...extra, planFile];
 }
 
-/** The words that the environment adds to a command of the engine. */
+/** The words that the environment adds to a command of the engine, in the engine's order: `TF_CLI_ARGS` comes last, and wins. */
 export function argumentsFromEnvironment(env: Environment, command: string): string[] {
-  const words =
-    `${env.TF_CLI_ARGS ?? ''} ${env[`TF_CLI_ARGS_${command}`] ?? ''}`.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+  const words = [env[`TF_CLI_ARGS_${command}`], env.TF_CLI_ARGS].flatMap(
+    (line) => line?.match(/(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\S)+/gs) ?? [],
+  );
+  // A backslash stands for the next character, except within single quotes.
+  const unquote = (_: string, escaped?: string, double?: string, single?: string): string =>
+    escaped ?? single ?? (double as string).replace(/\\(.)/gs, '$1');
+  return words.map((word) => word.replace(/\\(.)|"((?:\\.|[^"\\])*)"|'([^']*)'/gs, unquote));
 }
 
 /** Each use of the named flags, whether it is written `-flag=value` or `-flag value`. */

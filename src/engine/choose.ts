@@ -10,9 +10,17 @@ export interface Choice {
   path: string;
   /** Why this engine, for the log. */
   reason: string;
+  pinned?: Pin;
+}
+
+/** A version file that names one exact version. */
+interface Pin {
+  file: string;
+  version: string;
 }
 
 export interface Hint {
+  pinned?: Pin;
   name: EngineName;
   reason: string;
   /** Where it was at plan time, for when it is not on PATH. */
@@ -36,7 +44,7 @@ export function chooseEngine(
   const hint = planned ?? hintFromFiles(dir);
   if (hint) {
     const path = find(hint.name) ?? (hint.lastSeen && find(hint.lastSeen));
-    if (path) return { path, reason: hint.reason };
+    if (path) return { path, reason: hint.reason, pinned: hint.pinned };
     throw new BatonError(
       'engine-not-found',
       `The engine ${hint.name} is needed, since ${hint.reason}, but it is not on PATH. Install it, or give --engine.`,
@@ -67,7 +75,13 @@ function hintFromFiles(dir: string): Hint | undefined {
 }
 
 function hintFromVersionFiles(folder: string): Hint | undefined {
-  const hint = (name: EngineName, file: string): Hint => ({ name, reason: `${join(folder, file)} points to it` });
+  const hint = (name: EngineName, base: string): Hint => {
+    const file = join(folder, base);
+    const tool = base === '.tool-versions' ? `${name === 'tofu' ? 'opentofu' : name}[ \\t]+` : '[ \\t]*';
+    const text = statIfPresent(file)?.isFile() ? readTextIfPresent(file) : undefined;
+    const version = new RegExp(`^${tool}v?(\\d+\\.\\d+\\.\\d+[\\w.-]*)[ \\t]*(#.*)?$`, 'm').exec(text ?? '')?.[1];
+    return { name, reason: `${file} points to it`, pinned: version ? { file, version } : undefined };
+  };
   if (statIfPresent(join(folder, '.opentofu-version'))) return hint('tofu', '.opentofu-version');
   if (statIfPresent(join(folder, '.terraform-version'))) return hint('terraform', '.terraform-version');
   const tools = readTextIfPresent(join(folder, '.tool-versions')) ?? '';

@@ -65,6 +65,23 @@ export class Engine {
     return this.run.section(`Engine: ${args[0]}`, () => this.start(args, { ...options, env, showAs: 'engine' }));
   }
 
+  /** Runs a command on our own standard streams. Its hints about what to run next are meant for whoever is there. */
+  interact(args: string[], env: Environment, inherits: number[]): Promise<Ending> {
+    return this.start(args, { env: { TF_IN_AUTOMATION: '', ...this.env, ...env }, output: 'inherited', inherits });
+  }
+
+  /** Whether a command takes `-var`. That differs from one release to the next, so the engine's help is asked. */
+  async takesVariables(command: string[]): Promise<boolean> {
+    if (command[0] === 'show') return supports(await this.version(), 'variablesOnShow');
+    // Their help leaves the flags to that of `plan`.
+    if (command[0] === 'apply' || command[0] === 'destroy') return true;
+    const { output } = await this.start([...command, '-help'], {
+      env: withoutCliArguments(this.env),
+      output: 'merged',
+    });
+    return /^\s+-var-file\b/m.test(readFileSync(output, 'utf8'));
+  }
+
   /** Runs a command of our own and returns the file that holds its output. Errors are shown only if it fails. */
   async capture(args: string[], env: Environment = {}): Promise<string> {
     const ending = await this.start(args, { env: { ...withoutCliArguments(this.env), ...env } });
@@ -121,17 +138,19 @@ export class Engine {
 
   private async identify(answer: EngineVersion | undefined): Promise<EngineVersion> {
     const found = answer ?? (await this.askVersion());
-    const { path, reason } = this.choice;
+    const { path, reason, pinned } = this.choice;
     if (!found) {
       throw new BatonError(
         'engine-unusable',
         `"${path} version" names neither OpenTofu nor Terraform. Give a working --engine.`,
       );
     }
-    this.run.log.info(
-      { engine: found.name, version: found.version },
-      `Using ${describeEngine(found)} (${path}), since ${reason}`,
-    );
+    const fields = { engine: found.name, version: found.version };
+    const using = `Using ${describeEngine(found)} (${path})`;
+    if (pinned && pinned.version !== found.version) {
+      const advice = 'Install that version, give it with --engine, or correct the file.';
+      this.run.log.warn(fields, `${using}, though ${pinned.file} names ${pinned.version}. ${advice}`);
+    } else this.run.log.info(fields, `${using}, since ${reason}`);
     return found;
   }
 

@@ -1,6 +1,11 @@
 /** A number with its digits as they were typed, since `1.10` and a 20-digit id do not survive as floats. */
 export class TypedNumber {
   constructor(readonly digits: string) {}
+
+  /** Where it must pass through plain JSON, a string keeps the digits. */
+  toJSON(): string {
+    return this.digits;
+  }
 }
 
 /** Writes data as an HCL expression, in which no string is read as a template. */

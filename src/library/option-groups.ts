@@ -55,5 +55,8 @@ export const OPTIONS_OF = {
   get: { Part: ['output'], ...READING },
   output: { View: ['name', 'showSensitive'], ...READING },
   approve: { Decision: ['by', 'reason', 'sign'], ...READING },
+  exec: INITIALISING,
+  resolve: { Decision: ['by', 'reason'], ...STORE },
+  history: { Listing: ['since'], ...STORE },
   decide: { Decision: ['by', 'reason'], ...READING },
 } satisfies Record<string, Record<string, OptionKey[]>>;

@@ -17,6 +17,7 @@ const CLOSED: Partial<Record<Status, ErrorCode>> = {
   applying: 'plan-applying',
   applied: 'plan-applied',
   'state-lost': 'plan-state-lost',
+  resolved: 'plan-resolved',
 };
 const CLOSED_TO: Record<Decision, typeof CLOSED> = {
   approved: { ...CLOSED, rejected: 'plan-rejected', discarded: 'plan-discarded' },

@@ -83,7 +83,17 @@ function checkStackFolder({ env }: Run, dir: string): string {
   );
 }
 
-function checkTemporaryFolder({ scratch }: Run): string {
+function checkTemporaryFolder(run: Run): string {
+  const { scratch } = run;
+  const env = childEnvironment(run);
+  const sockets = env.PLUGIN_UNIX_SOCKET_DIR || env.TMPDIR || '/tmp';
+  const longest = (run.host.platform === 'linux' ? 107 : 103) - '/plugin4294967295'.length;
+  if (Buffer.byteLength(sockets.replace(/\/+$/, '')) > longest) {
+    throw new BatonError(
+      'no-temporary-folder',
+      `Providers cannot start, since they put a socket in ${sockets}, and that path is too long for one. Set TMPDIR to a path of at most ${longest} bytes.`,
+    );
+  }
   const { bavail, bsize } = statfsSync(scratch.folder);
   const finding = `${scratch.parent} has ${formatSize(bavail * bsize)} free`;
   if (bavail * bsize >= LEAST_TEMPORARY_SPACE) return finding;

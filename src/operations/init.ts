@@ -23,6 +23,7 @@ export type InitOptions = VariableOptions &
     /** Refuses a workspace that does not exist, where a plan would create it. */
     needsWorkspace?: boolean;
     isolate: boolean;
+    upgrade?: boolean;
   };
 
 /** Finds what is plainly wrong before anything is stored. A pre-init hook may yet provide the engine or the files. */
@@ -70,6 +71,7 @@ async function runInit(engine: Engine, options: InitOptions): Promise<void> {
   const own = argumentsFromEnvironment(engine.env, 'init');
   // Module sources and encryption can use variables. A pre-plan hook may still have a variable file to write.
   const args = initArguments(settings, givenVariables(engine, options), run.colour);
+  if (options.upgrade) args.push('-upgrade');
   // Moving a state is for a person to ask for. Without settings of our own, those that init remembers must stay in use.
   const mayReconfigure = flagValues(own, 'migrate-state', 'force-copy', 'reconfigure').length === 0;
   if (mayReconfigure && settings.length > 0 && readBackendRecord(dataDirOf(dir, engine.env))) args.push('-reconfigure');
@@ -80,7 +82,7 @@ async function runInit(engine: Engine, options: InitOptions): Promise<void> {
   // With no lock file to check it against, the engine would download a cached provider again, over the copy in use.
   if (options.isolate && lockedProviders(dir).length === 0) env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE = 'true';
 
-  const execute = (): Promise<Ending> => withPluginCache(engine, () => engine.execute(args, { env }));
+  const execute = (): Promise<Ending> => withPluginCache(engine, () => engine.execute(args, { env }), options.upgrade);
   const failedOver = (ending: Ending, words: string): boolean =>
     ending.code === 1 && readFileSync(ending.errors, 'utf8').includes(words);
   let ending = await execute();

@@ -35,14 +35,16 @@ export function shareProvidersThroughCache(run: Run, env: Environment): void {
  * Runs an init under a lock on the plugin cache, which engines do not share safely while one of them writes to it.
  * Inits whose providers are all there go side by side.
  */
-export async function withPluginCache<T>(engine: Engine, work: () => Promise<T>): Promise<T> {
+export async function withPluginCache<T>(engine: Engine, work: () => Promise<T>, upgrades = false): Promise<T> {
   const { run, dir, env } = engine;
   const configured = pluginCacheOf(env);
   if (!configured) return work();
   const cache = realPath(resolve(dir, configured));
   const locked = lockedProviders(dir);
   const isWarm =
-    locked.length > 0 && locked.every(({ address, version }) => filesIn(join(cache, address, version)).length > 0);
+    !upgrades &&
+    locked.length > 0 &&
+    locked.every(({ address, version }) => filesIn(join(cache, address, version)).length > 0);
   const holds: Hold[] = [{ path: cache, mode: isWarm ? 'read' : 'write' }];
   const lock = await acquireLock(run, {
     holds,

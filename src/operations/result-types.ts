@@ -83,7 +83,7 @@ export interface ApprovalDetails extends RecordDetails {
 }
 
 export interface PlanDetails extends PlanListing, Pick<Summary, 'resources' | 'drift' | 'outputs'> {
-  engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string };
+  engine: { name?: 'tofu' | 'terraform'; version: string; platform?: string; path?: string; sha256?: string };
   /** The digest of the stack's inputs when it was planned. */
   inputs?: { digest: string; files: number; size: number };
   isolated: boolean;
@@ -151,4 +151,36 @@ export interface InputsResult {
   inputs: { path: string; reason: string; size: number }[];
   /** What lies among the inputs and is never stored. */
   leftOut: { path: string; reason: string }[];
+}
+
+export interface ResolveResult {
+  ref: string;
+  stack: string;
+  /** `resolved`, or `damaged` for a plan with no manifest. */
+  status: Status;
+  by: string;
+  at: string;
+  reason?: string;
+}
+
+/** One plan in `history`. */
+export interface HistoryEntry {
+  ref: string;
+  stack: string;
+  /** As it is now, or was when the plan was pruned. */
+  status: string;
+  pruned: boolean;
+  changes?: Partial<Counts>;
+  workspace?: string;
+  commit?: string;
+  pullRequest?: { number: number; url?: string };
+  mode?: string[];
+  /** Oldest first: planned, rejected, approved, discarded, claimed, how each try ended, and resolved. */
+  events: (RecordDetails & { event: string })[];
+}
+
+export interface ExecResult {
+  stack: string;
+  /** The engine's exit status, or 128 + the signal that killed it. */
+  exitCode: number;
 }

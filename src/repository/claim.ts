@@ -49,6 +49,11 @@ export async function checkClaimable(plan: StoredPlan, retry: boolean): Promise<
       const note = await plan.readRecord({ kind: status });
       throw new BatonError(`plan-${status}`, `${ref} was ${status} (${describeNote(note)}). Plan again.`);
     }
+    case 'resolved':
+      throw new BatonError(
+        'plan-resolved',
+        `${ref} was closed with "tfbaton resolve", and is never applied again. Plan again.`,
+      );
     case 'pending':
       throw new BatonError(
         'plan-pending',
@@ -159,7 +164,7 @@ async function claimedError(plan: StoredPlan, tryNumber: number): Promise<BatonE
   return new BatonError(
     'plan-claimed',
     `${plan.ref} was claimed (${describeNote(claim)}) and has no result yet. Wait for that runner. If it is gone, check ` +
-      'the state and its lock, then plan again.',
+      `the state and its lock, close it with "tfbaton resolve ${plan.ref} --reason ...", then plan again.`,
     { holder: claim && { user: claim.user, host: claim.host, at: claim.at } },
   );
 }

@@ -1,18 +1,19 @@
 import { unlessDamaged } from '../base/errors.ts';
 import type { Listed } from '../store/store.ts';
-import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
+import { DESCRIPTOR, locatePackage } from './provider-packages.ts';
 import type { Repository } from './repository.ts';
 import { deleteAll, groupObjects, type PruneReport } from './retention.ts';
 
-/** Removes the provider packages that no plan uses, and uploads of them that were abandoned or outrun. */
+/** Removes the providers or engines in an area that no plan uses, and uploads of them that were abandoned or outrun. */
 export async function evictProviders(
   repository: Repository,
+  area: string,
   inUse: ReadonlySet<string>,
   isAbandoned: (objects: Listed[]) => boolean,
   report: PruneReport,
 ): Promise<void> {
   const { store, signal } = repository;
-  const packages = await groupObjects(store.list(PROVIDERS, signal), (key) => key.slice(0, key.lastIndexOf('/') + 1));
+  const packages = await groupObjects(store.list(area, signal), (key) => key.slice(0, key.lastIndexOf('/') + 1));
   for (const [prefix, objects] of packages) {
     const described = objects.some(({ key }) => key === prefix + DESCRIPTOR);
     const current = described ? await unlessDamaged(locatePackage(repository, prefix)) : undefined;

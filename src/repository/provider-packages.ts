@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { allFinished } from '../base/async.ts';
+import type { Bytes } from '../base/files.ts';
 import { randomId, realPath, statIfPresent } from '../base/files.ts';
 import { sha256 } from '../base/hash.ts';
 import { type LockedProvider, lockedProviders, packagePath } from '../engine/lock-file.ts';
@@ -31,21 +32,32 @@ export async function shareProviders(
   dataDir: string,
   platform: string,
 ): Promise<string[]> {
-  const { run, store, signal } = repository;
   const share = async (provider: LockedProvider): Promise<string[]> => {
     const folder = realPath(join(dataDir, 'providers', packagePath(provider, platform)));
     // A provider that is overridden for development is locked but not installed.
     if (!statIfPresent(folder)) return [];
     const prefix = packagePrefix(provider, platform);
-    if (await store.get(prefix + DESCRIPTOR, 0, signal)) return [prefix];
-    run.log.info(`Storing the provider ${provider.address} ${provider.version}`);
-    const upload = randomId();
-    const part = await writePart(repository, prefix + upload, packTree(scanTree(folder, EVERYTHING)));
-    // If another plan got there first, its upload stands and prune sweeps this one.
-    await createOwn(repository, prefix + DESCRIPTOR, encodeStamped(run, { upload, part }));
+    const what = `the provider ${provider.address} ${provider.version}`;
+    await sharePackage(repository, prefix, what, () => packTree(scanTree(folder, EVERYTHING)));
     return [prefix];
   };
   return (await allFinished(lockedProviders(dir).map(share))).flat();
+}
+
+/** Uploads a package, unless the store has it. */
+export async function sharePackage(
+  repository: Repository,
+  prefix: string,
+  what: string,
+  source: () => Bytes,
+): Promise<void> {
+  const { run, store, signal } = repository;
+  if (await store.get(prefix + DESCRIPTOR, 0, signal)) return;
+  run.log.info(`Storing ${what}`);
+  const upload = randomId();
+  const part = await writePart(repository, prefix + upload, source());
+  // If another plan got there first, its upload stands and prune sweeps this one.
+  await createOwn(repository, prefix + DESCRIPTOR, encodeStamped(run, { upload, part }));
 }
 
 export async function locatePackage(repository: Repository, prefix: string): Promise<LocatedPart> {

@@ -1,15 +1,22 @@
 import { allFinished, mapAhead, toArray } from '../base/async.ts';
-import { unlessDamaged } from '../base/errors.ts';
-import { type Listed, UNFINISHED } from '../store/store.ts';
-import { type Entry, listEntries, listStacks, reloadEntry } from './entries.ts';
+import { errnoOf, rootCause, unlessDamaged } from '../base/errors.ts';
+import type { Listed } from '../store/store.ts';
+import { StoreError, UNFINISHED } from '../store/store.ts';
+import { ENGINE_PROGRAMS, enginePrefix } from './engine-programs.ts';
+import type { Entry } from './entries.ts';
+import { hasRecord, listEntries, listStacks, reloadEntry } from './entries.ts';
 import { evictProviders } from './evict-providers.ts';
+import { archive, historyOfSlot } from './history.ts';
 import { lastAppliedPerState, wasApplied } from './last-applied.ts';
-import { DATA, dataPrefix, recordPrefix, SLOT_ID, type Slot, slotKey, stackPrefix } from './layout.ts';
+import type { Slot } from './layout.ts';
+import { DATA, dataPrefix, recordPrefix, SLOT_ID, slotKey, stackPrefix } from './layout.ts';
+import { PROVIDERS } from './provider-packages.ts';
 import { pruneSets } from './prune-sets.ts';
 import { deleteRecord, readRecord, recordKey } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { deleteAll, expiries, groupObjects, type PruneReport, type Retention } from './retention.ts';
+import type { PruneReport, Retention } from './retention.ts';
+import { deleteAll, expiries, groupObjects } from './retention.ts';
 import { highestTry, holdsPlan, statusOf } from './status.ts';
 import { StoredPlan } from './stored-plan.ts';
 
@@ -37,6 +44,10 @@ export async function prune(
   for await (const own of finished) pruner.absorb(own);
   if (!stack) await pruner.pruneShared();
   return pruner.report;
+}
+
+function isGivenUp(entry: Entry): boolean {
+  return hasRecord(entry, { kind: 'resolved' }) || hasRecord(entry, { kind: 'recovered' });
 }
 
 class Pruner {
@@ -96,7 +107,14 @@ class Pruner {
       if (/^tmp\/[0-9a-f]{16}$/.test(object.key) && this.isAbandoned([object])) await this.sweep(object.key, [object]);
     }
     if (this.providersUnsure) return;
-    await evictProviders(this.repository, this.providersInUse, (objects) => this.isAbandoned(objects), this.report);
+    for (const area of [PROVIDERS, ENGINE_PROGRAMS])
+      await evictProviders(
+        this.repository,
+        area,
+        this.providersInUse,
+        (objects) => this.isAbandoned(objects),
+        this.report,
+      );
   }
 
   /** Returns the plans to remove, newest first. */
@@ -115,7 +133,7 @@ class Pruner {
     for (const [rank, entry] of plans.entries()) {
       const [status, expired, manifest] = [statusOf(entry), isExpired[rank], opened[rank]?.manifest];
       const reason =
-        (!manifest && 'it cannot be read') ||
+        (!manifest && !isGivenUp(entry) && 'it cannot be read') ||
         (status === 'applying' && 'it is being applied') ||
         (this.inLiveSets.has(refOf(entry)) && `it is a member of ${this.inLiveSets.get(refOf(entry))}`) ||
         (rank === 0 && oldestKept > 0 && 'an older plan of its stack is in a live set') ||
@@ -128,6 +146,7 @@ class Pruner {
       }
       if (reason && (expired || !manifest)) this.spare(entry, reason);
       for (const provider of manifest?.providers ?? []) this.providersInUse.add(provider);
+      if (manifest?.engine.sha256) this.providersInUse.add(enginePrefix(manifest.engine.sha256));
       this.providersUnsure ||= !manifest;
     }
     return doomed;
@@ -171,6 +190,7 @@ class Pruner {
     const fresh = await this.mark(entry, 'pruned');
     if (!fresh) return false;
     if (!this.retention.dryRun) {
+      if (fresh.digest || holdsPlan(entry)) await this.keepHistory(entry, chunks);
       if (fresh.digest) await deleteRecord(this.repository, entry, { kind: 'manifest', digest: fresh.digest });
       const records = [...fresh.records].filter((name) => name !== 'pruned' && !name.endsWith('.manifest'));
       await deleteAll(this.repository, [
@@ -182,6 +202,20 @@ class Pruner {
     }
     this.report.bytes += chunks.reduce((sum, { size }) => sum + size, 0);
     return true;
+  }
+
+  private async keepHistory(entry: Entry, chunks: Listed[]): Promise<void> {
+    const history = await historyOfSlot(this.repository, entry);
+    await archive(this.repository, entry, history).catch(async (error) => {
+      if (!(error instanceof StoreError) || !/ENOSPC|EDQUOT/.test(`${errnoOf(rootCause(error))} ${error.message}`))
+        throw error;
+      // On a full volume there is no room for it until the chunks are gone.
+      await deleteAll(
+        this.repository,
+        chunks.map(({ key }) => key),
+      );
+      await archive(this.repository, entry, history);
+    });
   }
 
   private async sweep(name: string, objects: Listed[]): Promise<void> {

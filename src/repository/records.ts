@@ -25,6 +25,8 @@ const SINGLE_KINDS = [
   'approved',
   'discarded',
   'reviewed',
+  'resolved',
+  'recovered',
   'pruned',
 ] as const;
 export type SingleKind = (typeof SINGLE_KINDS)[number];

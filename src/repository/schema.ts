@@ -3,8 +3,8 @@ import type { Change, Summary } from '../review/summary.ts';
 
 /** The newest format that this release reads. It writes the lowest that will do; see docs/format.md. */
 export const FORMAT = 2;
-/** How a try ended. `released` means that the engine was never started. */
-export const OUTCOMES = ['applied', 'failed', 'interrupted', 'state-lost', 'released'] as const;
+/** How a try ended. `released` means that the engine was never started. Of two results for one try, the first here stands. */
+export const OUTCOMES = ['applied', 'failed', 'state-lost', 'interrupted', 'released'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** No release writes a larger chunk, so no manifest can make a reader allocate more. */
@@ -130,6 +130,8 @@ export const manifestSchema = z.object({
     version: z.string(),
     platform: z.optional(z.string()),
     path: z.optional(z.string()),
+    /** The SHA-256 of its program, if that is in the store. */
+    sha256: z.optional(z.string().check(z.regex(/^[0-9a-f]{64}$/))),
   }),
   workspace: z.optional(z.string()),
   commit: z.optional(z.string()),

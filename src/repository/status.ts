@@ -19,9 +19,10 @@ interface Facts {
 /** The first row that holds gives the status. */
 const STATUS_TABLE: [Status, (facts: Facts) => boolean][] = [
   // Nothing hides that the engine ran or may be running: neither a discard nor a prune that lost its race.
-  ['applying', ({ manifest, lastTry }) => manifest && lastTry === 'open'],
+  ['applying', ({ manifest, lastTry, has }) => manifest && lastTry === 'open' && !has('resolved') && !has('recovered')],
   ['applied', ({ manifest, lastTry }) => manifest && lastTry === 'applied'],
-  ['state-lost', ({ manifest, lastTry }) => manifest && lastTry === 'state-lost'],
+  // A runner that was taken for dead can still lose its state, and whoever resolved its claim has not recovered that.
+  ['state-lost', ({ manifest, lastTry, has }) => manifest && lastTry === 'state-lost' && !has('recovered')],
   // A prune that yields to a claim leaves its mark. The mark bars further claims, but the plan is still there.
   ['pruned', ({ manifest, lastTry, has }) => has('pruned') && !(manifest && lastTry)],
   ['pruned', ({ onlyLateRecords }) => onlyLateRecords],
@@ -29,6 +30,7 @@ const STATUS_TABLE: [Status, (facts: Facts) => boolean][] = [
   ['damaged', ({ manifest, lastTry, has }) => !manifest && (has('ready') || has('rejected') || lastTry !== undefined)],
   ['empty', ({ manifest, has }) => !manifest && has('empty')],
   ['planning', ({ manifest }) => !manifest],
+  ['resolved', ({ has }) => has('resolved') || has('recovered')],
   ['discarded', ({ has }) => has('discarded')],
   ['failed', ({ lastTry }) => lastTry === 'failed'],
   ['interrupted', ({ lastTry }) => lastTry === 'interrupted'],
@@ -72,6 +74,7 @@ export function outcomeOf(entry: Entry, tryNumber: number): Outcome | undefined 
 
 function canArriveLate(record: RecordId | undefined): boolean {
   if (record?.kind === 'result') return record.outcome === 'released';
+  if (record?.kind === 'resolved' || record?.kind === 'recovered') return true;
   if (record?.kind === 'part') return record.part !== 'errored-state';
   return (
     record?.kind === 'approved' ||

@@ -1,5 +1,7 @@
 import { allFinished, mapAhead, toArray } from '../base/async.ts';
 import { isDamage } from '../base/errors.ts';
+import type { Listed } from '../store/store.ts';
+import { ENGINE_PROGRAMS } from './engine-programs.ts';
 import { type Entry, listEntries, listStacks, recordsOf, reloadEntry } from './entries.ts';
 import { verifyPart } from './parts.ts';
 import { DESCRIPTOR, locatePackage, PROVIDERS } from './provider-packages.ts';
@@ -42,9 +44,7 @@ async function* checksOf(
   stack: string | undefined,
 ): AsyncGenerator<() => Promise<Finding | undefined>> {
   const [stacks, providerObjects] =
-    stack === undefined
-      ? await allFinished([listStacks(repository), toArray(repository.store.list(PROVIDERS, repository.signal))])
-      : [[stack], []];
+    stack === undefined ? await allFinished([listStacks(repository), sharedObjects(repository)]) : [[stack], []];
   const listings = mapAhead(stacks, CHECKS_UNDER_WAY, (name) =>
     toArray(listEntries(repository, name, { pageSize: 1000 })),
   );
@@ -56,6 +56,10 @@ async function* checksOf(
     const prefix = key.slice(0, -DESCRIPTOR.length);
     yield () => examine(prefix, async () => verifyPart(repository, await locatePackage(repository, prefix)));
   }
+}
+
+async function sharedObjects({ store, signal }: Repository): Promise<Listed[]> {
+  return (await allFinished([PROVIDERS, ENGINE_PROGRAMS].map((area) => toArray(store.list(area, signal))))).flat();
 }
 
 async function verifyRecord(plan: StoredPlan, id: RecordId): Promise<void> {

@@ -5,6 +5,7 @@ import type { BatonError } from '../base/errors.ts';
 export class Cancellation {
   private readonly stopping = newController();
   private forcing = newController();
+  private readonly expiring = newController();
 
   /** Aborts when the run is to stop in good order. Its reason is the error to end with. */
   get stop(): AbortSignal {
@@ -17,6 +18,15 @@ export class Cancellation {
    */
   get force(): AbortSignal {
     return this.forcing.signal;
+  }
+
+  /** Aborts when whoever stopped the run is about to kill it. It is the last chance to leave a record. */
+  get expiry(): AbortSignal {
+    return this.expiring.signal;
+  }
+
+  announceKill(): void {
+    this.expiring.abort();
   }
 
   requestStop(reason: BatonError): void {

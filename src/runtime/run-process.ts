@@ -29,9 +29,10 @@ export interface ProcessOptions {
   /**
    * Output goes to files, so that nothing that happens to our own output, or to this process, can block the program or
    * kill it with SIGPIPE. `merged` is one file for both streams. `piped` fills that file through a pipe, for scripts,
-   * since `echo > /dev/stderr` would truncate a file.
+   * since `echo > /dev/stderr` would truncate a file. `inherited` hands over our own three streams, for a person to
+   * work with the program, and leaves the file empty.
    */
-  output?: 'separate' | 'merged' | 'piped';
+  output?: 'separate' | 'merged' | 'piped' | 'inherited';
   /** The file that is its standard input. Without one it has none. */
   input?: string;
   /** Shows the output while the program runs. */
@@ -81,7 +82,10 @@ export async function runProcess(
     cwd: options.cwd,
     env: { ...options.env, PWD: options.cwd },
     extendEnv: false,
-    stdio: [input, ...streams, ...(options.inherits ?? [])] as unknown as Options['stdio'],
+    stdio: [
+      ...(mode === 'inherited' ? Array(3).fill('inherit') : [input, ...streams]),
+      ...(options.inherits ?? []),
+    ] as unknown as Options['stdio'],
     // In a session of its own, a terminal's Ctrl-C reaches it only when we pass that on.
     detached: true,
     // execa would otherwise kill it on a timer, and when this process exits. An engine must get to save its state.

@@ -75,6 +75,11 @@ export class Run {
     return this.parts.cancellation.force;
   }
 
+  /** Aborts when the process is about to be killed. */
+  get expiry(): AbortSignal {
+    return this.parts.cancellation.expiry;
+  }
+
   get stack(): string | undefined {
     return this.parts.stack;
   }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { each, fields, JsonSyntaxError, readJson } from '../../src/base/json-reader.ts';
+import { DEEPEST_JSON } from '../../src/base/json-scan.ts';
 import { cut, cutPoints, SEEDED } from '../support/properties.ts';
 
 const everything = { member: () => everything };
@@ -108,4 +109,18 @@ test('emits the members of a long array in place of keeping them', async () => {
     ['1', '"two"'],
   ]);
   expect({ ...result }).toEqual({ list: [] });
+});
+
+test('refuses JSON that is nested too deep, whether it is selected or skipped', async () => {
+  const nested = (depth) => [Buffer.from(`{"a":${'['.repeat(depth - 1)}${']'.repeat(depth - 1)}}`)];
+  for (const selector of [everything, nothing, 'keep']) {
+    expect(await readJson(nested(DEEPEST_JSON), selector)).toBeTypeOf('object');
+    for (const depth of [DEEPEST_JSON + 1, 200_000])
+      await expect(readJson(nested(depth), selector)).rejects.toThrow('nested more than 1000 levels');
+  }
+});
+
+test('a long value has one digest, whole or split', async () => {
+  const bytes = Buffer.from(JSON.stringify(['é'.repeat(200)]));
+  expect(await readJson([bytes.subarray(0, 7), bytes.subarray(7)], 'digest')).toBe(await readJson([bytes], 'digest'));
 });

@@ -1,5 +1,9 @@
 import { expect, test } from 'vitest';
+import { optionKeys } from '../../src/cli/command.ts';
 import { COMMANDS } from '../../src/cli/commands.ts';
+import { flagName } from '../../src/settings/option.ts';
+import { optionFor } from '../../src/settings/options.ts';
+import { putChanges } from '../support/plan-json.ts';
 import { Sandbox, until } from '../support/sandbox.ts';
 import { suite, tools } from '../support/tools.ts';
 
@@ -63,6 +67,21 @@ suite('help', [], () => {
     }
     expect(await box.ok(['--version'])).toMatch(/^\d+\.\d+\.\d+$/);
   });
+
+  test('--help is short, and --help-all has every option', async () => {
+    const box = new Sandbox({ engine: null });
+    const [short, all] = [await box.ok(['run', '--help']), await box.ok(['run', '--help-all'])];
+    expect(short.split('\n').length).toBeLessThan(45);
+    expect(short).toContain('--auto-approve');
+    for (const key of optionKeys(COMMANDS.find(({ name }) => name === 'run')))
+      expect(all).toContain(`--${flagName(key, optionFor(key))} `);
+  });
+
+  test("completion lists a stack's refs once the stack is typed", async () => {
+    const box = new Sandbox({ engine: null });
+    const ref = await putChanges(box, []);
+    expect(await box.json(['completion', 'refs', 'made/2'])).toEqual(['made/latest', ref]);
+  });
 });
 
 const COMPLETIONS = [
@@ -70,6 +89,9 @@ const COMPLETIONS = [
   ['apply --require-a', 'apply --require-approval'],
   ['show --format mark', 'show --format markdown'],
   ['get app/latest err', 'get app/latest errored-state'],
+  ['history ma', 'history made'],
+  ['show made/l', 'show made/latest'],
+  ['list --store other els', 'list --store other elsewhere'],
   ['plan --var-file uniq', 'plan --var-file unique.tfvars'],
 ];
 
@@ -80,6 +102,8 @@ for (const [shell, needs, start, setUp] of [
   suite(`completion in ${shell}`, ['terminal', ...needs], () => {
     test('the Tab key completes commands, flags, values and files', async () => {
       const box = new Sandbox({ engine: null }).write({ 'unique.tfvars': '' });
+      await putChanges(box, []);
+      await putChanges(box, [], '--store', 'other', '--stack', 'elsewhere');
       const { child, shows } = inTerminal(box, start());
       child.stdin.write(
         `${setUp} source <(tfbaton completion ${shell}); tfbaton() { echo "got[$*]"; }; echo rea''dy\n`,

@@ -28,7 +28,7 @@ suite("every command agrees with the engine's verdict", ['tofu', 'new-terraform'
     // OpenTofu cannot refresh beside an ephemeral resource, and a check that reads is a change in every later plan.
     const edits = ['nothing', ...shuffled, 'refresh', 'read'];
     const verdicts = new Set();
-    for (const [, edit] of edits) {
+    for (const edit of edits) {
       if (edit === 'refresh') box.remove('made');
       else if (edit !== 'nothing' && !on.delete(edit)) on.add(edit);
       box.stack([file, ...[...on].map((name) => FEATURES[name])].join('\n'));

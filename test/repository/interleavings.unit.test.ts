@@ -54,7 +54,7 @@ test.for(['ready', 'failed'])('of two runners and two prunes of a %s plan, a cla
     expect(one && other).toBeUndefined();
     winners.add(one || other ? 'runner' : 'prune');
     await pruneAll(store);
-    if (!one && !other) return expect(store.keys()).toEqual([]);
+    if (!one && !other) return expect(store.keys()).toEqual([expect.stringMatching(/^history\//)]);
     const [plan] = await plansIn(store);
     expect(plan.status).toBe('applying');
     await plan.verify();
@@ -84,7 +84,7 @@ test('an approval that arrives during a prune leaves nothing behind for good', a
     decide(new StoredPlan(repositoryOver(store), structuredClone(entry), manifest), 'approved', {});
   await race(start, [approve, pruneAll], async (store) => {
     await pruneAll(store);
-    expect(store.keys()).toEqual([]);
+    expect(store.keys()).toEqual([expect.stringMatching(/^history\//)]);
   });
 });
 

@@ -70,7 +70,7 @@ test('removes the manifest first', async () => {
   const watched = intercepted(store, (call, proceed) => calls.push(call) && proceed());
   await pruneIn(0, watched, { keep: 0 });
   expect(calls.find((call) => call.startsWith('delete'))).toMatch(/manifest/);
-  expect(store.keys()).toEqual([]);
+  expect(store.keys()).toEqual([expect.stringMatching(/^history\//)]);
 });
 
 test('sweeps abandoned uploads only once they are old, and latest still does not fall back', async () => {

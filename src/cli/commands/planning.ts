@@ -16,7 +16,7 @@ export const initCommand: Command = {
   name: 'init',
   operands: ['[dir]'],
   summary: "Run the engine's init, with its hooks",
-  options: INITIALISING,
+  options: { ...INITIALISING, Engine: [...INITIALISING.Engine, 'upgrade'] },
   examples: ['tfbaton init infra/network --backend-config prod.backend.hcl'],
   run: async (call) => ({ json: await initStack(call) }),
 };

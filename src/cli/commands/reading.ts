@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { EXIT } from '../../base/error-codes.ts';
 import { BatonError } from '../../base/errors.ts';
 import { byLine } from '../../base/lines.ts';
-import { printable } from '../../base/text.ts';
+import { printable, withoutControls } from '../../base/text.ts';
 import { defuseCommands } from '../../base/workflow-commands.ts';
+import { stringifyExact } from '../../engine/exact-json.ts';
 import { plannedChanges } from '../../engine/plan-json.ts';
 import { onGitHubActions } from '../../integrations/github.ts';
 import { gitlabReport } from '../../integrations/gitlab.ts';
@@ -43,7 +44,7 @@ export const showCommand: Command = {
     if (format === 'json' || format === 'text') {
       await streamOut(
         call.run,
-        format === 'text' && onGitHubActions(call.run.env) ? defused(plan.read('text')) : plan.read(format),
+        format === 'text' ? asPlainText(plan.read('text'), onGitHubActions(call.run.env)) : plan.read(format),
       );
       return {};
     }
@@ -129,12 +130,14 @@ export const outputCommand: Command = {
   examples: ['tfbaton output --stack network', 'tfbaton output --name db_password --show-sensitive'],
   async run(call) {
     const found = await outputsOf(call, call.args[0]);
-    if (call.settings.name !== undefined)
-      return { json: found, text: typeof found === 'string' ? found : JSON.stringify(found) };
+    if (call.settings.json) return { jsonText: stringifyExact(found) };
+    if (call.settings.name !== undefined) {
+      if (typeof found !== 'string') return { text: stringifyExact(found) };
+      return { text: process.stdout.isTTY ? withoutControls(found) : found };
+    }
     const line = ([name, output]: [string, Outputs[string]]): string =>
-      printable(`${name} = ${'value' in output ? JSON.stringify(output.value) : '<sensitive>'}`);
+      printable(`${name} = ${'value' in output ? stringifyExact(output.value) : '<sensitive>'}`);
     return {
-      json: found,
       text:
         Object.entries(found as Outputs)
           .map(line)
@@ -143,8 +146,11 @@ export const outputCommand: Command = {
   },
 };
 
-async function* defused(text: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const render = byLine((line) => `${defuseCommands(line)}\n`);
+/** The engine prints a value of several lines as it is, with any escape that it holds. */
+async function* asPlainText(text: AsyncIterable<Buffer>, defuses: boolean): AsyncGenerator<Buffer> {
+  const render = byLine((line, partial) =>
+    defuses ? `${defuseCommands(withoutControls(line))}\n` : withoutControls(line) + (partial ? '' : '\n'),
+  );
   for await (const piece of text) yield Buffer.from(render(piece));
   yield Buffer.from(render(undefined));
 }

@@ -1,3 +1,4 @@
+import { onAbort } from '../../base/async.ts';
 import { EXIT } from '../../base/error-codes.ts';
 import { hasCode, isDamage, messageOf, toBatonError, withContext } from '../../base/errors.ts';
 import { formatDuration } from '../../base/units.ts';
@@ -22,7 +23,7 @@ import type { ApplyOptions } from './options.ts';
 import type { Prepared } from './prepare.ts';
 import { prepare } from './prepare.ts';
 import type { Claimed, Execution } from './record.ts';
-import { record } from './record.ts';
+import { record, recordAsUnsure } from './record.ts';
 import type { Restored } from './restore.ts';
 import { restore } from './restore.ts';
 
@@ -121,14 +122,20 @@ async function execute(
 ): Promise<Execution> {
   const args = applyArguments(options, variables, planFile, withoutVariableFlags(options.engineArgs), run.colour);
   const startedAt = new Date();
+  let unsure: Promise<void> | undefined;
+  const release = onAbort(run.expiry, () => {
+    unsure = recordAsUnsure(plan, tryNumber, startedAt);
+  });
   try {
     run.stop.throwIfAborted();
     run.log.info({ ref: plan.ref }, `Applying ${plan.ref}`);
     run.emit({ type: 'applying', ref: plan.ref });
     // The engine runs on if we are killed, and its files must stay locked for as long as it does.
-    const ending = await engine.execute(args, { output: 'merged', inherits: [lock.fd] });
-    return { ending, startedAt, durationMs: Date.now() - startedAt.getTime() };
+    const ending = await engine.execute(args, { output: 'merged', inherits: [lock.fd] }).finally(release);
+    await unsure;
+    return { ending, startedAt, recordedAsUnsure: unsure !== undefined, durationMs: Date.now() - startedAt.getTime() };
   } catch (error) {
+    release();
     await releaseClaim(plan, tryNumber);
     throw error === run.stop.reason
       ? stopError(run, 'The apply did not start, and the plan can still be applied.')

@@ -1,12 +1,19 @@
-import { BatonError } from '../../base/errors.ts';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { BatonError, hasCode } from '../../base/errors.ts';
+import { randomId } from '../../base/files.ts';
 import type { Environment } from '../../base/variables.ts';
 import type { Folders } from '../../engine/arguments.ts';
 import { type Choice, chooseEngine } from '../../engine/choose.ts';
 import { Engine } from '../../engine/engine.ts';
+import { dataDirOf } from '../../engine/stack-files.ts';
 import { describeEngine, type EngineVersion } from '../../engine/versions.ts';
+import { fetchEngine } from '../../repository/engine-programs.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
+import { removeIfPossible } from '../../runtime/scratch.ts';
 import type { Values } from '../../settings/options.ts';
+import { OWN_FOLDER } from '../../workspace/rules.ts';
 import type { Stack } from '../stack.ts';
 import type { Place } from './carried.ts';
 
@@ -36,7 +43,7 @@ export async function probeEngine(
   }
 }
 
-/** The engine that made the plan, set up for the restored workspace. Any other is refused. */
+/** The engine that made the plan, installed or stored, set up for the restored workspace. Any other is refused. */
 export async function matchingEngine(
   run: Run,
   plan: StoredPlan,
@@ -47,7 +54,41 @@ export async function matchingEngine(
 ): Promise<Engine> {
   if (plan.manifest.workspace) env.TF_WORKSPACE = plan.manifest.workspace;
   env.TF_DATA_DIR = place.dataDir;
-  const choice = chooseFor(plan, named, { cwd: run.cwd, dir: place.dir }, env);
+  try {
+    return await requireMatch(
+      run,
+      plan,
+      chooseFor(plan, named, { cwd: run.cwd, dir: place.dir }, env),
+      place,
+      env,
+      probed,
+    );
+  } catch (error) {
+    const { sha256, name = 'engine' } = plan.manifest.engine;
+    const isLacking = (['engine-not-found', 'engine-unusable', 'engine-mismatch'] as const).some((code) =>
+      hasCode(error, code),
+    );
+    if (!sha256 || !isLacking) throw error;
+    // Providers run from the data folder too, whereas a temporary folder may be mounted noexec.
+    const folder = join(dataDirOf(place.dir, env), OWN_FOLDER, `engine-${randomId()}`);
+    run.defer(() => removeIfPossible(folder));
+    mkdirSync(folder, { recursive: true });
+    const path = join(folder, name);
+    await fetchEngine(plan.repository, sha256, path);
+    // Hooks and provisioners that call the engine get the same one.
+    env.PATH = env.PATH ? `${folder}:${env.PATH}` : folder;
+    return requireMatch(run, plan, { path, reason: 'it was stored with the plan' }, place, env, undefined);
+  }
+}
+
+async function requireMatch(
+  run: Run,
+  plan: StoredPlan,
+  choice: Choice,
+  place: Place,
+  env: Environment,
+  probed: ProbedEngine | undefined,
+): Promise<Engine> {
   const engine = new Engine(run, choice, place.dir, env);
   engine.sourceDir = plan.manifest.origin?.dir;
   const refusal = mismatch(
@@ -75,7 +116,7 @@ function mismatch({ ref, manifest }: StoredPlan, found: EngineVersion, { path }:
     return new BatonError(
       'engine-mismatch',
       `${ref} was made with ${describeEngine(planned)}, but ${path} is ${describeEngine(found)}. ` +
-        'Give that version with --engine, or plan again.',
+        'Give that version with --engine, or plan again. A plan made with --store-engine brings its own.',
     );
   }
   if (found.platform === (planned.platform ?? found.platform)) return undefined;

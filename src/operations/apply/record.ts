@@ -26,6 +26,8 @@ export interface Claimed extends Prepared {
 export interface Execution {
   ending: Ending;
   startedAt: Date;
+  /** The runner was about to be killed, so a result is on record already. */
+  recordedAsUnsure: boolean;
   durationMs: number;
 }
 
@@ -42,7 +44,10 @@ export interface Recorded {
 }
 
 /** Stores what the engine did. A state that the backend refused goes first. It never throws for a store's failure. */
-export async function record(claimed: Claimed, { ending, startedAt, durationMs }: Execution): Promise<Recorded> {
+export async function record(
+  claimed: Claimed,
+  { ending, startedAt, durationMs, recordedAsUnsure }: Execution,
+): Promise<Recorded> {
   const { plan, tryNumber, erroredState, clockError, options } = claimed;
   const { run } = plan.repository;
   const recorder = new Recorder(plan, tryNumber, options);
@@ -55,7 +60,8 @@ export async function record(claimed: Claimed, { ending, startedAt, durationMs }
   const failure = outcome === 'applied' ? undefined : claimed.engine.reportFailure('apply', ending);
   // A provider that dies cannot say what it has just made, so the state lacks that although the engine saved it.
   const stateUnsure =
-    failure !== undefined && (failure.engineCause === 'provider-crashed' || mayHaveLostState(run, ending));
+    failure !== undefined &&
+    (recordedAsUnsure || failure.engineCause === 'provider-crashed' || mayHaveLostState(run, ending));
   // The log and the outputs hold values. Where the state is lost, though, the log may be its only copy.
   const keepsValues = !plan.manifest.valuesWithheld || options.encryptTo.length > 0;
   const [, , outputsFile] = await allFinished([
@@ -73,6 +79,19 @@ export async function record(claimed: Claimed, { ending, startedAt, durationMs }
     outcome === 'applied' ? recordValues(claimed, recorder, keepsValues) : undefined,
   ]);
   return { outcome, stateUnsure, failure, lostStateAt: rescued ? 'store' : location, outputsFile, lost: recorder.lost };
+}
+
+/** Leaves a result while the engine still runs, for a runner that is about to be killed. Any other outcome outranks it. */
+export async function recordAsUnsure(plan: StoredPlan, tryNumber: number, startedAt: Date): Promise<void> {
+  const { log } = plan.repository.run;
+  const outcome = 'interrupted';
+  log.warn('This job may be killed before the engine has stopped, so the apply is recorded as interrupted and unsure.');
+  await plan
+    .writeRecord(
+      { kind: 'result', tryNumber, outcome },
+      { outcome, startedAt: startedAt.toISOString(), stateUnsure: true },
+    )
+    .catch((error) => log.warn(`That was not recorded: ${messageOf(error)}`));
 }
 
 function outcomeOfEnding({ code, stopRequests }: Ending): Outcome {

@@ -4,7 +4,8 @@ import { BatonError } from '../../base/errors.ts';
 import { type Bytes, readPieces, statIfPresent } from '../../base/files.ts';
 import { each, fields, JsonReader } from '../../base/json-reader.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { allNames, assignedName, suppliedVariables, variableFlags } from '../../engine/variables.ts';
+import { variablesAsEnvironment } from '../../engine/variable-environment.ts';
+import { allNames, suppliedVariables, variableFlags } from '../../engine/variables.ts';
 import { supports } from '../../engine/versions.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
@@ -44,8 +45,7 @@ export async function applyVariables(
   const shown = plan.manifest.valuesWithheld ? await engine.readAsJson('show', given, [planFile]) : undefined;
   if (!supports(version, 'variablesOnApply')) {
     // Older OpenTofu still needs its encryption variables, and takes them only from the environment.
-    for (const assignment of options.variables.flatMap((source) => source.var ?? []))
-      env[`TF_VAR_${assignedName(assignment)}`] = assignment.slice(assignment.indexOf('=') + 1);
+    Object.assign(env, variablesAsEnvironment(given, dir));
     return [];
   }
 

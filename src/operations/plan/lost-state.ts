@@ -26,7 +26,7 @@ export async function refuseStaleState(engine: Engine, planned: StoredPlan, opti
   throw new BatonError(
     'state-stale',
     `The backend refused the state when ${lost.ref} was applied, and ${finding}, so this run could repeat that work. ` +
-      `${recoveryAdvice(lost.ref, (await engine.version()).name)} If you have recovered in another way, review this plan and run: tfbaton apply ${planned.ref}`,
+      `${recoveryAdvice(lost.ref, (await engine.version()).name)} If you have recovered in another way, run "tfbaton resolve ${lost.ref} --reason ...", or review this plan and run: tfbaton apply ${planned.ref}`,
     { ref: planned.ref },
   );
 }

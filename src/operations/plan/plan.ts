@@ -6,9 +6,12 @@ import { checkExtraArguments } from '../../engine/arguments.ts';
 import { stateSelector } from '../../engine/backend.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
+import { programOf } from '../../engine/program.ts';
 import { dataDirOf, LOCK_FILE, selectedWorkspace } from '../../engine/stack-files.ts';
+import { describeEngine } from '../../engine/versions.ts';
 import type { Description } from '../../repository/draft.ts';
 import { Draft } from '../../repository/draft.ts';
+import { shareEngine } from '../../repository/engine-programs.ts';
 import { shareProviders } from '../../repository/provider-packages.ts';
 import type { Repository } from '../../repository/repository.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
@@ -46,7 +49,7 @@ export interface PlanOptions
     SecrecyOptions,
     ProvenanceOptions,
     Guards,
-    Pick<Values, 'providers' | 'allowChanged'> {
+    Pick<Values, 'providers' | 'storeEngine' | 'allowChanged'> {
   /** Lets this run open the plan afterwards even if it is encrypted, by a key that the manifest does not list. */
   readBack?: boolean;
   /** The plan will be applied with nobody looking at it. */
@@ -121,6 +124,7 @@ async function planAndUpload(
   await hooks.runPhase('pre-plan');
 
   const version = await engine.version();
+  const program = options.storeEngine ? await programOf(engine) : undefined;
   const before = await snapshot.beforePlanning(version.name);
   const { origin, workspace, state } = describeOrigin(site, before.inputs, engine, version.name);
   const provenance = provenanceOf(run, site.inputs.dir, options);
@@ -140,7 +144,7 @@ async function planAndUpload(
   const json = awaitedLater(made.json());
   const facts = awaitedLater(json.then(factsOfJson));
   const storing = awaitedLater(nextTurn().then(() => snapshot.store(draft, before, origin, tracked)));
-  const [{ summary, hasChanges, caveats }, handOver, providers] = await allFinished([
+  const [{ summary, hasChanges, caveats }, handOver, providers, sha256] = await allFinished([
     facts,
     allFinished([storing, facts]).then(async ([stored, { files }]) => {
       const described = describeHandOver(run, site, stored, files);
@@ -150,6 +154,7 @@ async function planAndUpload(
     options.providers === 'store'
       ? shareProviders(repository, dir, dataDirOf(dir, hooks.env), version.platform)
       : undefined,
+    program && shareEngine(repository, program, describeEngine(version)),
     facts.then(({ summary }) => draft.add('summary', encodeJson(summary))),
     withheld || json.then((file) => draft.add('json', readPieces(file))),
     withheld || draft.add('text', run.colour ? withoutColours(readPieces(made.text)) : readPieces(made.text)),
@@ -171,7 +176,7 @@ async function planAndUpload(
     description: {
       format:
         needsChecks || (await storing).scan.items.some(({ path, target = '' }) => hasRawBytes(path + target)) ? 2 : 1,
-      engine: { ...version, path: options.engine?.includes('/') ? options.engine : undefined },
+      engine: { ...version, path: options.engine?.includes('/') ? options.engine : undefined, sha256 },
       workspace,
       state,
       commit: before.commit,

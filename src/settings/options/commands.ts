@@ -1,7 +1,24 @@
+import { parseDuration } from '../../base/units.ts';
+import type { Kind } from '../option.ts';
 import { count, defaulted, duration, oneOf, optional, path, text, toggle } from '../option.ts';
 
 const flagOnly = { sources: [] } as const;
 const notInConfig = { sources: ['env'] } as const;
+
+/** A time in milliseconds. A date with no zone is in UTC. */
+const moment: Kind<number, string> = {
+  placeholder: 'when',
+  expects: 'a date such as 2026-01-31, a time such as 2026-01-31T09:00Z, or a duration such as 7d',
+  schema: { type: 'string' },
+  parse(value) {
+    const [, date, time, zone = 'Z'] =
+      /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::[\d.]+)?)(Z|[+-]\d\d:\d\d)?)?$/.exec(value) ?? [];
+    const at = date
+      ? Date.parse(`${date}T${time ?? '00:00'}${zone}`)
+      : Date.now() - (parseDuration(value) ?? Number.NaN);
+    return Number.isNaN(at) ? undefined : at;
+  },
+};
 
 /** Options that belong to a single command, or nearly. */
 export const COMMAND_OPTIONS = {
@@ -13,6 +30,7 @@ export const COMMAND_OPTIONS = {
     'list at most this many plans, or all with 0; a table has 50 by default, JSON all',
     notInConfig,
   ),
+  since: optional(moment, 'only what happened since then: a date, a time, or a duration such as 7d', notInConfig),
   before: optional(text('ref'), 'list the plans that are older than this one', flagOnly),
   output: optional(path('file'), 'write to this file, whole or not at all', { short: 'o', ...flagOnly }),
   plan: optional(path('file'), 'the binary plan', notInConfig),

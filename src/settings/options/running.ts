@@ -74,6 +74,8 @@ export const PLAN_OPTIONS = {
     'install',
     'whether apply installs providers, or finds them in the store',
   ),
+  storeEngine: toggle("store the engine's program too, once per store, so that apply needs none installed"),
+  upgrade: toggle('let init take the newest providers and modules that the configuration allows', { sources: ['env'] }),
   storeClearText: toggle('store JSON, text, log and outputs in clear even though the engine encrypts the plan'),
 };
 
