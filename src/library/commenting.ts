@@ -46,6 +46,7 @@ const BANNERS: Record<string, string> = {
   applied: '✅ **Applied.**',
   failed: "❌ **The apply failed**, and may have made some of these changes. The job's log says why.",
   interrupted: '❌ **The apply was interrupted**, and may have made some of these changes.',
+  resolved: '🔧 **Resolved** by hand after its apply got stuck. It cannot be applied.',
   'state-lost': '❌ **The apply could not save its state.** Recover it before the next plan.',
 };
 

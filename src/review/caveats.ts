@@ -29,8 +29,13 @@ export interface Marks {
 
 const MODES: Record<string, string> = { destroy: 'destroy mode', 'refresh-only': 'refresh-only', targeted: 'targeted' };
 
-/** The marks in our own words alone, so that they are safe in any view. */
-export function describeMarks({ mode = [], uncommitted, caveats, behind, competing }: Marks): string[] {
+/** Adds the marks to a plan's counts. They are in our own words alone, and so are safe in any view. */
+export function withMarks(counted: string, marks: Marks): string {
+  const words = describeMarks(marks);
+  return words.length > 0 ? `${counted} (${words.join('; ')})` : counted;
+}
+
+function describeMarks({ mode = [], uncommitted, caveats, behind, competing }: Marks): string[] {
   const failed = caveats ? caveats.failedChecks.length + caveats.moreFailedChecks : 0;
   const isExplained = mode.length > 0 || Boolean(caveats?.deferred);
   return [

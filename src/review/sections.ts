@@ -1,5 +1,5 @@
 import type { Marks } from './caveats.ts';
-import { describeMarks } from './caveats.ts';
+import { withMarks } from './caveats.ts';
 import type { Counts } from './summary.ts';
 import { type Change, CREATE_AND_FORGET, isUnknownAction, labelOf, type Summary } from './summary.ts';
 import type { ValueChanges } from './value-lines.ts';
@@ -67,9 +67,7 @@ const VERBS: [keyof Counts, string][] = [
 export function tally({ changes, hasChanges, ...rest }: Totals): string {
   const parts = VERBS.filter(([key]) => changes[key]).map(([key, verb]) => `${changes[key]} ${verb}`);
   if (changes.outputs > 0) parts.push(`${changes.outputs} output${changes.outputs === 1 ? '' : 's'} to change`);
-  const counted = parts.join(', ') || (hasChanges ? 'Only the state changes' : 'No changes');
-  const marks = describeMarks(rest);
-  return marks.length > 0 ? `${counted} (${marks.join('; ')})` : counted;
+  return withMarks(parts.join(', ') || (hasChanges ? 'Only the state changes' : 'No changes'), rest);
 }
 
 /** The sections of a summary, most important first, each sorted by module. */

@@ -1,10 +1,11 @@
 import { printable, table } from '../base/text.ts';
 import { plural } from '../base/units.ts';
+import type { Marks } from './caveats.ts';
 import { tally } from './sections.ts';
 import type { Counts } from './summary.ts';
 
 /** What a table of stacks says of one. */
-export interface StackRow {
+export interface StackRow extends Marks {
   stack: string;
   status: string;
   hasChanges?: boolean;
@@ -15,10 +16,10 @@ export interface StackRow {
 }
 
 export function stacksTable(rows: readonly StackRow[]): string {
-  const cells = rows.map(({ stack, status, hasChanges, changes, approved, reason, error }) => [
+  const cells = rows.map(({ stack, status, hasChanges, changes, approved, reason, error, ...marks }) => [
     stack,
     approved && status === 'ready' ? 'approved' : status,
-    error?.code ?? reason ?? (changes ? tally({ changes, hasChanges }) : ''),
+    error?.code ?? reason ?? (changes ? tally({ changes, hasChanges, ...marks }) : ''),
   ]);
   const counts = new Map<string, number>();
   for (const { status } of rows) counts.set(status, (counts.get(status) ?? 0) + 1);

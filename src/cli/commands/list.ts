@@ -3,6 +3,7 @@ import { formatDuration } from '../../base/units.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
 import { listStored } from '../../library/reading.ts';
 import type { ListedPlan } from '../../operations/result-types.ts';
+import { withMarks } from '../../review/caveats.ts';
 import type { Totals } from '../../review/sections.ts';
 import { tally } from '../../review/sections.ts';
 import type { Counts } from '../../review/summary.ts';
@@ -41,11 +42,11 @@ export function listTable(plans: ListedPlan[], now: number): string {
   let text = '';
   for (const refStyle of refStyles) {
     for (const changeStyle of [tally, signs]) {
-      const cells = ({ ref, status, approved, createdAt, changes, hasChanges }: ListedPlan): string[] => [
+      const cells = ({ ref, status, approved, createdAt, changes, stale, ...rest }: ListedPlan): string[] => [
         refStyle(ref),
-        approved && status === 'ready' ? 'ready, approved' : status,
+        [status, approved && status === 'ready' && 'approved', stale && 'stale'].filter(Boolean).join(', '),
         formatDuration(1000 * Math.max(1, Math.round((now - Date.parse(createdAt)) / 1000))),
-        changes ? changeStyle({ changes, hasChanges }) : '',
+        changes ? changeStyle({ changes, ...rest }) : '',
       ];
       text = table([['REF', 'STATUS', 'AGE', 'CHANGES'], ...plans.map(cells)]);
       if (text.split('\n').every((line) => line.length <= WIDEST_TABLE)) return text;
@@ -55,7 +56,7 @@ export function listTable(plans: ListedPlan[], now: number): string {
 }
 
 /** The counts, with the signs that `show` gives to rows. */
-function signs({ changes, hasChanges }: Totals): string {
+function signs({ changes, hasChanges, ...rest }: Totals): string {
   const marks = {
     delete: '-',
     replace: '-/+',
@@ -70,5 +71,5 @@ function signs({ changes, hasChanges }: Totals): string {
   const parts = Object.entries(marks).flatMap(([key, mark]) =>
     changes[key as keyof Counts] ? mark + changes[key as keyof Counts] : [],
   );
-  return parts.join(' ') || (hasChanges ? 'state' : 'none');
+  return withMarks(parts.join(' ') || (hasChanges ? 'state' : 'none'), rest);
 }

@@ -55,7 +55,9 @@ export async function isStale(plan: StoredPlan): Promise<boolean> {
 }
 
 export async function mayHaveChangedThings(plan: StoredPlan): Promise<boolean> {
-  return ['applying', 'failed', 'interrupted', 'state-lost'].includes(plan.status) && !(await isStale(plan));
+  return (
+    ['applying', 'failed', 'interrupted', 'state-lost', 'resolved'].includes(plan.status) && !(await isStale(plan))
+  );
 }
 
 /** A targeted or refresh-only apply of the checkout's inputs does not say that all of them were applied. */

@@ -15,7 +15,7 @@ export interface Standing {
   unfinished: StoredPlan[];
 }
 
-const UNFINISHED_APPLY: readonly Status[] = ['applying', 'failed', 'interrupted', 'state-lost'];
+const UNFINISHED_APPLY: readonly Status[] = ['applying', 'failed', 'interrupted', 'state-lost', 'resolved'];
 
 export async function standingOf(repository: Repository, stack: string): Promise<Standing> {
   const entries = await toArray(listEntries(repository, stack, { pageSize: 1000 }));

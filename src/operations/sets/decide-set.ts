@@ -19,7 +19,7 @@ export async function decideSet(
   const outcomes = await outcomesOf(set);
   const plans = outcomes.flatMap(({ plan }) => plan ?? []);
   const closed = plans.find(({ status }) => status === 'rejected' || status === 'discarded');
-  const open = plans.filter(({ status }) => !['applying', 'applied', 'state-lost'].includes(status));
+  const open = plans.filter(({ status }) => !['applying', 'applied', 'state-lost', 'resolved'].includes(status));
   if (open.length === 0)
     throw new BatonError('plan-applied', `${set.ref} has no plan left to apply, so it cannot be ${decision}.`);
   // That member's refusal comes before any record is written.

@@ -26,7 +26,14 @@ export function reportOf(run: Run, ref: string | undefined, outcomes: readonly S
 export function resultOfSet(ref: string | undefined, outcomes: readonly StackOutcome[]): SetResult {
   const members = outcomes.map(({ stack, status, plan, needs, reason, error, alreadyApplied }): MemberResult => {
     const listing = plan && listingOf(plan);
-    const facts = listing && { hasChanges: listing.hasChanges, changes: listing.changes, approved: listing.approved };
+    const facts = listing && {
+      hasChanges: listing.hasChanges,
+      changes: listing.changes,
+      approved: listing.approved,
+      mode: listing.mode,
+      uncommitted: listing.uncommitted,
+      caveats: listing.caveats,
+    };
     return {
       stack,
       status,

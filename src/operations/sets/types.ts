@@ -1,8 +1,7 @@
 // What `--json` prints for many stacks. These types ship with the package, so they may need no other package.
-
-import type { ErrorCode } from '../../base/error-codes.ts';
-import type { ErrorFields } from '../../base/errors.ts';
+import type { BatonError } from '../../base/errors.ts';
 import type { Status } from '../../base/status.ts';
+import type { Marks } from '../../review/caveats.ts';
 import type { Counts } from '../../review/summary.ts';
 import type { DecisionResult, DriftResult } from '../result-types.ts';
 
@@ -12,7 +11,7 @@ import type { DecisionResult, DriftResult } from '../result-types.ts';
  */
 export type MemberStatus = Status | 'deferred' | 'blocked' | 'stopped' | 'checked';
 
-export interface MemberResult {
+export interface MemberResult extends Marks {
   stack: string;
   status: MemberStatus;
   /** Null where no plan is stored. */
@@ -24,7 +23,7 @@ export interface MemberResult {
   approved?: boolean;
   alreadyApplied?: boolean;
   reason?: string;
-  error?: ErrorFields & { code: ErrorCode; message: string };
+  error?: ReturnType<BatonError['toJSON']>;
 }
 
 export type SetRef = `set:${string}`;
