@@ -13,7 +13,7 @@ import { dataDirOf, requireConfiguration } from '../engine/stack-files.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Ending } from '../runtime/run-process.ts';
 import type { Values } from '../settings/options.ts';
-import { withPluginCache } from './plugin-cache.ts';
+import { withoutOverwritingCache, withPluginCache } from './plugin-cache.ts';
 import type { Stack } from './stack.ts';
 import type { VariableOptions } from './variables.ts';
 import { givenVariables } from './variables.ts';
@@ -82,7 +82,8 @@ async function runInit(engine: Engine, options: InitOptions): Promise<void> {
   // With no lock file to check it against, the engine would download a cached provider again, over the copy in use.
   if (options.isolate && lockedProviders(dir).length === 0) env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE = 'true';
 
-  const execute = (): Promise<Ending> => withPluginCache(engine, () => engine.execute(args, { env }), options.upgrade);
+  const execute = (): Promise<Ending> =>
+    withPluginCache(engine, () => engine.execute(args, { env: withoutOverwritingCache(engine, env) }), options.upgrade);
   const failedOver = (ending: Ending, words: string): boolean =>
     ending.code === 1 && readFileSync(ending.errors, 'utf8').includes(words);
   let ending = await execute();

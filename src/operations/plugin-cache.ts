@@ -6,10 +6,12 @@ import type { Environment } from '../base/variables.ts';
 import type { Engine } from '../engine/engine.ts';
 import { bareExpression, outline } from '../engine/hcl.ts';
 import { lockedProviders } from '../engine/lock-file.ts';
+import { dataDirOf } from '../engine/stack-files.ts';
 import { homeFolder } from '../runtime/identity.ts';
 import type { Hold } from '../runtime/locks.ts';
 import { acquireLock } from '../runtime/locks.ts';
 import type { Run } from '../runtime/run.ts';
+import { OWN_FOLDER } from '../workspace/rules.ts';
 
 /** A download can take minutes, and has nothing to do with how long a user will wait for a state. */
 const LONGEST_WAIT_MS = 30 * 60_000;
@@ -53,6 +55,23 @@ export async function withPluginCache<T>(engine: Engine, work: () => Promise<T>,
     isRoutine: true,
   });
   return work().finally(lock.release);
+}
+
+/**
+ * With no lock file to check a cached provider against, the engine downloads it again, over the copy
+ * that other plans are running. The cache then saves nothing, so such an init is kept out of it. Call it under the lock.
+ */
+export function withoutOverwritingCache(engine: Engine, env: Environment): Environment {
+  const { dir } = engine;
+  const cache = pluginCacheOf(engine.env);
+  const trustsCache = { ...engine.env, ...env }.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE;
+  if (!cache || trustsCache || lockedProviders(dir).length > 0) return env;
+  const isInUse = filesIn(resolve(dir, cache)).some((host) => filesIn(resolve(dir, cache, host)).length > 0);
+  if (!isInUse) return env;
+  // A variable can replace the cache that a config file names, but cannot turn it off.
+  const own = join(dataDirOf(dir, engine.env), OWN_FOLDER, 'providers');
+  mkdirSync(own, { recursive: true });
+  return { ...env, TF_PLUGIN_CACHE_DIR: own };
 }
 
 function pluginCacheOf(env: Environment): string | undefined {

@@ -49,8 +49,8 @@ suite('engine versions', ['tofu', 'old-tofu', 'terraform'], () => {
     expect(stderr).toMatch(/warning: Using OpenTofu .*, though .*\.opentofu-version names 1\.6\.0/);
   });
 
-  test('Terraform plans share a cold plugin cache', async () => {
-    const box = new Sandbox({ engine: 'terraform' }).write({ 'cache/.keep': '' });
+  test.for(ENGINES)('plans share a cold plugin cache: %s', async (engine) => {
+    const box = new Sandbox({ engine }).write({ 'cache/.keep': '' });
     const names = ['a', 'b', 'c', 'd'];
     for (const name of names) box.write({ [`${name}/main.tf`]: 'resource "random_pet" "a" {}' });
     await Promise.all(names.map((name) => box.ok(['plan', name], { env: { TF_PLUGIN_CACHE_DIR: box.path('cache') } })));
