@@ -5,7 +5,7 @@ import { abandonOnAbort } from './base/async.ts';
 import { BatonError } from './base/errors.ts';
 import { surroundings } from './cli/surroundings.ts';
 import { gitlabReport } from './integrations/gitlab.ts';
-import { applyPlan, planAndApply } from './library/applying.ts';
+import { applyPlan, planAndApply, refuseReviewedOptions } from './library/applying.ts';
 import type { Signature } from './library/arguments.ts';
 
 import { isOnMany } from './library/call.ts';
@@ -113,16 +113,19 @@ export async function combine(options: CombineCall): Promise<SetResult> {
 
 /** Verifies a stored plan, restores its files, and applies it once. Given a set's ref, does so for each member. */
 export function apply(options: ApplyCall & { ref: SetRef }): Promise<SetResult>;
-export function apply(options: ApplyCall & { reviewed: true }): Promise<ReviewedResult>;
+export function apply(options: ApplyCall & { reviewed: true }): Promise<ReviewedResult | SetResult>;
 export function apply(options?: ApplyCall): Promise<ApplyResult>;
 export async function apply(options: ApplyCall = {}): Promise<unknown> {
   const signature: Signature = { options: OPTIONS_OF.apply, extras: ['ref', 'hooks', 'engineArgs'] };
   return invoke(surroundings(), signature, options, async (call) => {
-    if (!call.settings.reviewed && isSetRef(options.ref)) return resultOrThrow(await applyMany(call, options.ref));
-    if (!call.settings.reviewed) return applyPlan(call, options.ref);
+    if (!call.settings.reviewed) {
+      refuseReviewedOptions(call);
+      return isSetRef(options.ref) ? resultOrThrow(await applyMany(call, options.ref)) : applyPlan(call, options.ref);
+    }
     if (options.ref !== undefined)
       throw new BatonError('usage', '"reviewed" finds the plan itself. Give "dir", and no "ref".');
-    return (await import('./library/reviewed.ts')).applyReviewedIn(call, undefined);
+    const applied = await (await import('./library/reviewed.ts')).applyReviewedIn(call, undefined);
+    return 'result' in applied ? resultOrThrow(applied) : applied;
   });
 }
 

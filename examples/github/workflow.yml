@@ -1,13 +1,16 @@
 # Copy to .github/workflows/, and replace OWNER with the account that holds your copy of tfbaton.
+# It expects a project file at the root. For a single stack, give each step its "dir", and plan with --isolate for --changed.
 name: Infrastructure
 
 on:
   pull_request:
   push:
     branches: [main]
+  workflow_dispatch: # plans main: deferred stacks, or a merge that no plan was made for
 
 permissions:
   contents: read
+  pull-requests: write
 
 env:
   TFBATON_STORE: ${{ vars.PLAN_STORE }} # such as s3://plans/infra
@@ -16,39 +19,34 @@ env:
 
 jobs:
   plan:
+    if: github.event_name != 'push'
     runs-on: ubuntu-latest
-    outputs:
-      ref: ${{ steps.plan.outputs.ref }}
-      has-changes: ${{ steps.plan.outputs.has-changes }}
+    steps:
+      - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # with the history, plan can warn of a branch that is behind
+      - uses: opentofu/setup-opentofu@v1
+        with: { tofu_version: 1.11.5, tofu_wrapper: false } # the wrapper would swallow signals
+      - id: plan
+        uses: OWNER/tfbaton@main
+        with: { command: plan, args: --changed }
+      - if: ${{ !cancelled() && steps.plan.outputs.ref && github.event_name == 'pull_request' }}
+        uses: OWNER/tfbaton@main
+        with: { command: comment, ref: "${{ steps.plan.outputs.ref }}" }
+
+  # Nothing is planned here, unless a reviewed plan has gone stale. Then only an equal one is applied.
+  apply:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    environment: production
+    concurrency: production
     steps:
       - uses: actions/checkout@v4
       - uses: opentofu/setup-opentofu@v1
-        with:
-          tofu_version: 1.11.5
-          tofu_wrapper: false # it would swallow signals and add to the engine's output
-      - id: plan
+        with: { tofu_version: 1.11.5, tofu_wrapper: false }
+      - id: apply
         uses: OWNER/tfbaton@main
-        with:
-          command: plan
-          dir: infra
-          args: |
-            --max-deletes=5
-
-  # No checkout: the workspace comes from the store. Required reviewers on the environment make this job wait.
-  apply:
-    needs: plan
-    if: github.event_name == 'push' && needs.plan.outputs.has-changes == 'true'
-    runs-on: ubuntu-latest
-    environment: production
-    steps:
-      - uses: opentofu/setup-opentofu@v1
-        with:
-          tofu_version: 1.11.5
-          tofu_wrapper: false
-      - uses: OWNER/tfbaton@main
-        with:
-          command: apply
-          ref: ${{ needs.plan.outputs.ref }}
-          args: |
-            --expect-commit=${{ github.sha }}
-            --max-age=1d
+        with: { command: apply, args: --reviewed }
+      - if: ${{ !cancelled() && steps.apply.outputs.ref }}
+        continue-on-error: true # a plan of main has no pull request
+        uses: OWNER/tfbaton@main
+        with: { command: comment, ref: "${{ steps.apply.outputs.ref }}" }

@@ -1,34 +1,37 @@
-# Copy to .gitlab-ci.yml. Set TFBATON_IMAGE, TFBATON_STORE and the store's credentials as CI/CD variables.
-stages: [plan, apply]
-
+# Copy to .gitlab-ci.yml. Set TFBATON_IMAGE, TFBATON_STORE, the store's credentials and TFBATON_FORGE_TOKEN as CI/CD variables.
+# It expects a project file at the root. For a single stack, name its folder, and plan with --isolate for --changed and --base.
 default:
   image:
     name: $TFBATON_IMAGE
     entrypoint: [""]
 
 plan:
-  stage: plan
+  stage: build
   rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event" || $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "web" # plans the branch: deferred stacks, or a merge that no plan was made for
+  variables:
+    GIT_DEPTH: 0
   script:
-    - ref=$(tfbaton plan infra --max-deletes 5)
-    - tfbaton show "$ref"
-    - tfbaton show "$ref" --format gitlab > plan-report.json
-    - echo "PLAN_REF=$ref" > plan.env
+    - ref=$(tfbaton plan --changed ${CI_MERGE_REQUEST_DIFF_BASE_SHA:+--base=$CI_MERGE_REQUEST_DIFF_BASE_SHA}) || status=$?
+    - if [ -n "$ref" ] && [ -n "$CI_MERGE_REQUEST_IID" ]; then tfbaton comment "$ref"; fi
+    - if [ -n "$ref" ]; then tfbaton show "$ref" --format gitlab > "$CI_PROJECT_DIR/plan-report.json"; fi
+    - exit "${status:-0}"
   artifacts:
+    when: always
     reports:
       terraform: plan-report.json # the counts in the merge request
-      dotenv: plan.env
 
+# Nothing is planned here, unless a reviewed plan has gone stale. Then only an equal one is applied.
 apply:
-  stage: apply
-  needs: [plan]
+  stage: deploy
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-      when: manual
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   environment: production
   resource_group: production
-  variables:
-    GIT_STRATEGY: empty # the workspace comes from the store
+  allow_failure:
+    exit_codes: 3 # all went well, and deferred stacks remain
   script:
-    - tfbaton apply "$PLAN_REF" --expect-commit "$CI_COMMIT_SHA" --max-age 1d
+    - ref=$(tfbaton apply --reviewed) || status=$?
+    - if [ -n "$ref" ]; then tfbaton comment "$ref" || true; fi
+    - exit "${status:-0}"

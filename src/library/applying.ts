@@ -7,10 +7,13 @@ import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Run } from '../runtime/run.ts';
+import { flagName } from '../settings/option.ts';
+import { optionFor } from '../settings/options.ts';
 import type { Settings } from '../settings/settings.ts';
 import { resolveSettings } from '../settings/settings.ts';
 import type { Call } from './call.ts';
 import { onStoredStack, openPlanToApply, openRepository } from './open.ts';
+import { OPTIONS_OF } from './option-groups.ts';
 
 /** Asks whether to apply a plan that has changes. */
 export type Confirm = (plan: StoredPlan) => Promise<boolean>;
@@ -77,4 +80,10 @@ export async function applyStored(
   const { APPLIED_VALUES } = await import('../integrations/kubernetes/export/state-reader.ts');
   const applied = await apply(run, stored, stack, { ...settings, stateReaders: [APPLIED_VALUES] });
   return { ...resultOf(stored), status: 'applied', ...applied };
+}
+
+/** To pass over a `--select` in silence would apply more than was meant. Variables may be set for a whole pipeline. */
+export function refuseReviewedOptions({ settings }: Call): void {
+  const stray = OPTIONS_OF.apply['With --reviewed'].find((key) => settings.given.at(-1)?.[key] !== undefined);
+  if (stray) throw new BatonError('usage', `apply takes --${flagName(stray, optionFor(stray))} only with --reviewed.`);
 }

@@ -1,4 +1,9 @@
+import { join } from 'node:path';
+import { mapAhead, toArray } from '../base/async.ts';
+import { messageOf } from '../base/errors.ts';
+import { isWithin, realPath } from '../base/files.ts';
 import { sharedWithApply } from '../engine/arguments.ts';
+import { stateSelector } from '../engine/backend.ts';
 import { requireConfiguration } from '../engine/stack-files.ts';
 import { APPLIED_VALUES } from '../integrations/kubernetes/export/state-reader.ts';
 import { apply } from '../operations/apply/apply.ts';
@@ -8,13 +13,20 @@ import type { ReviewedResult } from '../operations/result-types.ts';
 import { resultOf } from '../operations/results.ts';
 import type { Steps } from '../operations/reviewed/apply-reviewed.ts';
 import { applyReviewed } from '../operations/reviewed/apply-reviewed.ts';
-import { findCandidates } from '../operations/reviewed/candidates.ts';
+import { findCandidates, warnOfUnfinished } from '../operations/reviewed/candidates.ts';
 import { CheckoutDigests } from '../operations/reviewed/checkout.ts';
 import { admitReviewed, chooseReviewed, noReviewedPlan } from '../operations/reviewed/choose.ts';
+import type { Surveyed } from '../operations/reviewed/project.ts';
+import { applyReviewedProject, storeOutcomes } from '../operations/reviewed/project.ts';
+import { MemberInputs, memberOf, sharedStore } from '../operations/sets/members.ts';
+import type { SetReport } from '../operations/sets/report.ts';
+import { reportOf } from '../operations/sets/report.ts';
 import { commitOf } from '../operations/site.ts';
 import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
-import type { Repository } from '../repository/repository.ts';
+import { requireProject } from '../project/find.ts';
+import { matchingStacks, noSingleStack } from '../project/select.ts';
+import { Repository } from '../repository/repository.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import { childEnvironment } from '../runtime/environment.ts';
 import type { Run } from '../runtime/run.ts';
@@ -23,14 +35,51 @@ import { resolveSettings } from '../settings/settings.ts';
 import { FileHasher } from '../workspace/inputs/digest.ts';
 import { findInputs } from '../workspace/inputs/find.ts';
 import type { Call } from './call.ts';
-import { callOnStack } from './call.ts';
+import { callOnStack, isOnMany } from './call.ts';
 import { openRepository, selectorFor, stackNameOf } from './open.ts';
+import { settingsOfSet } from './selecting.ts';
+import { conclude } from './sets.ts';
 
-/** Applies what was reviewed for the checkout in `folder`. */
-export async function applyReviewedIn(outer: Call, folder: string | undefined): Promise<ReviewedResult> {
+/** Applies what was reviewed for the checkout in `folder`: for its stack, or for the project's stacks in and below it. */
+export async function applyReviewedIn(outer: Call, folder: string | undefined): Promise<ReviewedResult | SetReport> {
   const call =
     folder === undefined ? outer : await callOnStack(outer.run, folder, resolveSettings(outer.settings.given));
-  return applyReviewedStack(call);
+  const { project, member, dir, settings } = call;
+  const isNamed = settings.given.some(({ stack }) => stack !== undefined);
+  const isOne = !isOnMany(call) && (!project || isNamed || (member && dir !== project.root));
+  return isOne ? applyReviewedStack(call) : applyReviewedStacks(call);
+}
+
+async function applyReviewedStacks(call: Call): Promise<SetReport> {
+  const { run, dir } = call;
+  const project = requireProject(call.project, dir);
+  const settings = settingsOfSet(call);
+  const members = matchingStacks(project, settings.environment, settings.select)
+    .filter((stack) => isOnMany(call) || dir === project.root || isWithin(dir, realPath(stack.dir)))
+    .map((stack) => memberOf(project, stack, settings.given));
+  if (members.length === 0) throw noSingleStack(project, dir, settings.environment);
+  const repository = await Repository.open(run, sharedStore(members, settings));
+  const [finder, hasher] = [new MemberInputs(run), new FileHasher()];
+  const surveyed = mapAhead(members, 8, async (member): Promise<Surveyed> => {
+    const checkout = new CheckoutDigests(run, finder.find(finder.sourcesOf(member)), hasher);
+    const { workspace = run.env.TF_WORKSPACE, backendConfig } = member.settings;
+    const selector = stateSelector(workspace, backendConfig, { cwd: run.cwd, dir: member.dir });
+    return { member, checkout, ...(await findCandidates(repository, member.stack.name, selector, checkout)) };
+  });
+  const outcomes = await applyReviewedProject(repository, await toArray(surveyed), {
+    concurrency: settings.concurrency,
+    stepsFor({ member, checkout }) {
+      const { name } = member.stack;
+      const workdir = settings.workdir && join(settings.workdir, name.replaceAll('/', '~'));
+      return stepsFor({ run, dir: member.dir, settings: { ...member.settings, workdir } }, name, repository, checkout);
+    },
+  });
+  if (outcomes.length === 0) run.log.info("Every stack's inputs are applied, so there is nothing to do");
+  // The applies are over, and their results must be reported whatever becomes of this.
+  const set = await storeOutcomes(repository.withRun(run.finishing()), outcomes).catch((error) =>
+    run.log.warn(`The set of these plans was not stored. ${messageOf(error)}`),
+  );
+  return conclude(call, reportOf(run, set?.ref, outcomes));
 }
 
 async function applyReviewedStack(call: Call): Promise<ReviewedResult> {
@@ -44,13 +93,13 @@ async function applyReviewedStack(call: Call): Promise<ReviewedResult> {
     findInputs(inputSources(run, dir, childEnvironment(run), settings)),
     new FileHasher(),
   );
-  const { last, isCurrent, unfinished, plans } = await findCandidates(
+  const { last, isCurrent, isSettled, unfinished, plans } = await findCandidates(
     repository,
     name,
     selectorFor(call, { stack: name }),
     checkout,
   );
-  const reviewed = isCurrent && !unfinished ? undefined : await chooseReviewed(plans, settings);
+  const reviewed = isSettled ? undefined : await chooseReviewed(plans, settings);
   if (reviewed)
     return applyReviewed(await admitReviewed(reviewed, settings), await stepsFor(call, name, repository, checkout));
   if (!last || !isCurrent) throw noReviewedPlan([name]);
@@ -60,13 +109,7 @@ async function applyReviewedStack(call: Call): Promise<ReviewedResult> {
   return { ...resultOf(last), status: 'applied', alreadyApplied: true, recorded: true };
 }
 
-export function warnOfUnfinished({ ref, status, repository }: StoredPlan): void {
-  repository.run.log.warn(
-    `${ref} is ${status}, and may have changed things since these inputs were applied. Plan again to see.`,
-  );
-}
-
-export async function stepsFor(
+async function stepsFor(
   { run, dir, settings }: Call,
   name: string,
   repository: Repository,

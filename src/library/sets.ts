@@ -224,7 +224,7 @@ async function departedOf(call: Call, { departed, project, settings, openStore }
   return reportDeparted(call, await departedStacks(await openStore(), project));
 }
 
-function conclude<Result extends SetResult>(
+export function conclude<Result extends SetResult>(
   { run }: Call,
   { result, error }: SetReport<Result>,
   more: Partial<SetResult> = {},

@@ -8,7 +8,7 @@ import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Heading, Phrase } from '../review/sections.ts';
 import { quotedList } from '../review/sections.ts';
 import type { Summary } from '../review/summary.ts';
-import type { RecordDetails } from './result-types.ts';
+import type { CarriedOver, RecordDetails } from './result-types.ts';
 import { headingOf } from './results.ts';
 import type { ValueLimits } from './values.ts';
 
@@ -33,10 +33,11 @@ export async function viewOf(plan: StoredPlan, options: ViewOptions): Promise<Pl
 /** Who planned, decided and applied. A damaged record must not keep a reviewer from the plan, so it has no line. */
 export async function whoDidWhat(plan: StoredPlan): Promise<Phrase[]> {
   const { entry, manifest } = plan;
-  const [planners = [], rejection, { approvals }, discard, claim] = await allFinished([
+  const [planners = [], rejection, { approvals }, reviewed, discard, claim] = await allFinished([
     unlessDamaged(plan.planners()),
     unlessDamaged(plan.readRecord({ kind: 'rejected' })),
     readApprovals(plan),
+    unlessDamaged(plan.readRecord({ kind: 'reviewed' })),
     unlessDamaged(plan.readRecord({ kind: 'discarded' })),
     unlessDamaged(plan.readRecord({ kind: 'claim', tryNumber: lastRealTry(entry) })),
   ]);
@@ -45,9 +46,16 @@ export async function whoDidWhat(plan: StoredPlan): Promise<Phrase[]> {
     ...originOf(manifest),
     ...deed('Rejected in a run', rejection),
     ...approvals.flatMap((approval) => deed('Approved', approval)),
+    ...carriedOverLines(reviewed?.carriedOver),
     ...deed('Discarded', discard),
     ...deed(TRY_VERBS[plan.status] ?? 'Apply tried', claim),
   ];
+}
+
+function carriedOverLines(carried: CarriedOver | undefined): Phrase[] {
+  if (!carried) return [];
+  const whose = carried.approvers.length > 0 ? [', which was approved by ', ...quotedList(carried.approvers)] : [];
+  return [['Review carried over from the stale plan ', { quoted: carried.ref }, ...whose]];
 }
 
 function originOf({ branch, pullRequest, labels = {} }: Manifest): Phrase[] {

@@ -1,5 +1,5 @@
 import type { Confirm } from '../../library/applying.ts';
-import { applyPlan, planAndApply } from '../../library/applying.ts';
+import { applyPlan, planAndApply, refuseReviewedOptions } from '../../library/applying.ts';
 import { isOnMany } from '../../library/call.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
 import { isSetRef } from '../../repository/layout.ts';
@@ -8,7 +8,7 @@ import { destructionText } from '../../review/terminal-view.ts';
 import type { Command } from '../command.ts';
 import { canAsk, confirm } from '../confirm.ts';
 import { wantsColour } from '../terminal/terminal.ts';
-import { applySetReply, runManyReply } from './sets.ts';
+import { appliedReply, applySetReply, runManyReply } from './sets.ts';
 
 export const applyCommand: Command = {
   name: 'apply',
@@ -26,8 +26,10 @@ export const applyCommand: Command = {
     if (call.settings.reviewed) {
       const { applyReviewedIn } = await import('../../library/reviewed.ts');
       const result = await applyReviewedIn(call, call.args[0]);
+      if ('result' in result) return { ...appliedReply(call, result), text: result.result.ref ?? undefined };
       return { json: result, text: result.ref, ref: result.ref };
     }
+    refuseReviewedOptions(call);
     if (isSetRef(call.args[0])) return applySetReply(call, call.args[0]);
     const result = await applyPlan(call, call.args[0]);
     return { json: result, ref: result.ref };

@@ -144,7 +144,7 @@ async function setView(
   return [...views, `${result.ref}\n${stacksTable(result.members)}`].join('\n\n');
 }
 
-function appliedReply(call: CommandCall, report: SetReport): Reply {
+export function appliedReply(call: CommandCall, report: SetReport): Reply {
   const remains = report.result.deferred.length > 0;
   const reply = setReply(call, report, remains ? EXIT.deferred : EXIT.ok);
   if (remains && !report.error)

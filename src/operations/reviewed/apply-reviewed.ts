@@ -1,6 +1,7 @@
 import { BatonError, toBatonError } from '../../base/errors.ts';
 import { bulleted, printable } from '../../base/text.ts';
 import { plannedChanges } from '../../engine/plan-json.ts';
+import { describeEngine } from '../../engine/versions.ts';
 import type { Approvable } from '../../repository/approvals.ts';
 import { stateKeyOf } from '../../repository/states.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
@@ -8,7 +9,8 @@ import { diffPlans, diffSections } from '../../review/diff.ts';
 import type { PlanOptions } from '../plan/plan.ts';
 import type { Applied, ReviewedResult } from '../result-types.ts';
 import { resultOf } from '../results.ts';
-import { isStale } from './candidates.ts';
+import { isStale } from '../sets/applied.ts';
+
 import type { CheckoutDigests } from './checkout.ts';
 import type { Chosen } from './choose.ts';
 
@@ -29,7 +31,8 @@ export async function applyReviewed({ plan, approvers }: Chosen, steps: Steps): 
     try {
       return { ...resultOf(plan), status: 'applied', ...(await steps.apply(plan, [])) };
     } catch (error) {
-      if (toBatonError(error).fields.engineCause !== 'stale-plan') throw error;
+      const { code, fields } = toBatonError(error);
+      if (fields.engineCause !== 'stale-plan' && code !== 'upstream-changed') throw error;
     }
   }
   log.info({ ref: plan.ref }, `${plan.ref} is stale, so it is planned again and compared`);
@@ -83,6 +86,8 @@ async function differenceBetween(
   if (digest !== before.inputs?.digest && !(await checkout.has(digest))) return 'its inputs have changed meanwhile.';
   if ((await stateKeyOf(stale)) !== (await stateKeyOf(fresh)))
     return 'it is for another state. Give the options that the plan job had.';
+  if (describeEngine(after.engine) !== describeEngine(before.engine))
+    return `it was made with ${describeEngine(after.engine)}, not ${describeEngine(before.engine)}.`;
   if (after.mode) return `it is no ordinary plan: ${after.mode.join(', ')}.`;
   if (!stale.has('json') || !fresh.has('json')) return 'the engine encrypted the plans, so they cannot be compared.';
   const diff = await diffPlans(plannedChanges(stale.read('json')), plannedChanges(fresh.read('json')));

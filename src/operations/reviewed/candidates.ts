@@ -9,6 +9,7 @@ import type { Repository } from '../../repository/repository.ts';
 import { isForState, stateKeyOf } from '../../repository/states.ts';
 import { holdsPlan } from '../../repository/status.ts';
 import { StoredPlan } from '../../repository/stored-plan.ts';
+import { isStale } from '../sets/applied.ts';
 import type { CheckoutDigests } from './checkout.ts';
 
 /** What the store holds for a checkout of one stack. */
@@ -17,6 +18,8 @@ export interface Candidates {
   last: StoredPlan | undefined;
   /** Whether that was made from the checkout's inputs. */
   isCurrent: boolean;
+  /** It is current, and no destroy, partial apply or failure has touched the state since. Then no plan is wanted. */
+  isSettled: boolean;
   /** A later apply of other inputs that did not succeed, and may have changed things. */
   unfinished: StoredPlan | undefined;
   /** The ordinary plans of the checkout's inputs that no apply has overtaken, newest first. */
@@ -34,24 +37,21 @@ export async function findCandidates(
   const isCurrent = last !== undefined && (await checkout.matches(last));
   const plans: StoredPlan[] = [];
   let unfinished: StoredPlan | undefined;
+  let isSettled = isCurrent && !last.manifest.mode;
   const searched = isCurrent ? entries.filter(({ id }) => id < last.entry.id) : entries;
   for await (const plan of mapAhead(searched, 16, (entry) => unlessDamaged(StoredPlan.open(repository, entry)))) {
     if (!plan || !(await isForState(plan, selector))) continue;
     // A plan that destroys, or covers only a part, has the same inputs as the ordinary one. No merge asks for it.
     if (plan.manifest.mode || !(await checkout.matches(plan))) {
       if (isCurrent && (await mayHaveChangedThings(plan))) unfinished ??= plan;
+      if (unfinished || plan.status === 'applied') isSettled = false;
     } else if (plan.status === 'applied') {
       // The review of an older plan of these inputs has been used up, and must not serve again after a revert.
       break;
     } else plans.push(plan);
   }
   await requireOneState(stack, isCurrent ? [...plans, last] : plans);
-  return { last, isCurrent, unfinished, plans };
-}
-
-/** Whether the engine refused the plan because the state had moved on. It then changed nothing. */
-export async function isStale(plan: StoredPlan): Promise<boolean> {
-  return plan.status === 'failed' && (await plan.readResult())?.cause === 'stale-plan';
+  return { last, isCurrent, isSettled, unfinished, plans };
 }
 
 export async function mayHaveChangedThings(plan: StoredPlan): Promise<boolean> {
@@ -85,5 +85,11 @@ async function requireOneState(stack: string, plans: StoredPlan[]): Promise<void
     'ambiguous-state',
     `${stack} has plans of these inputs for ${refs.length} states. Pick one with --workspace or --backend-config:${bulleted(refs)}`,
     { refs },
+  );
+}
+
+export function warnOfUnfinished({ ref, status, repository }: StoredPlan): void {
+  repository.run.log.warn(
+    `${ref} is ${status}, and may have changed things since these inputs were applied. Plan again to see.`,
   );
 }

@@ -9,7 +9,8 @@ import { enforceGuards } from '../../review/guards.ts';
 import type { Run } from '../../runtime/run.ts';
 import { ApprovalGate } from '../apply/approval-gate.ts';
 import type { AdmissionOptions } from '../apply/options.ts';
-import { isStale, mayHaveChangedThings } from './candidates.ts';
+import { isStale } from '../sets/applied.ts';
+import { mayHaveChangedThings } from './candidates.ts';
 
 /** A reviewed plan that has passed all that the applier can check before anything is applied. */
 export interface Chosen {

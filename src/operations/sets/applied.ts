@@ -1,8 +1,9 @@
 import { allFinished, toArray } from '../../base/async.ts';
+import { unlessDamaged } from '../../base/errors.ts';
 import type { Status } from '../../base/status.ts';
 import { writtenAt } from '../../repository/clock.ts';
 import type { Entry } from '../../repository/entries.ts';
-import { listEntries } from '../../repository/entries.ts';
+import { listEntries, recordsOf } from '../../repository/entries.ts';
 import { byTimeOfApply } from '../../repository/last-applied.ts';
 import type { Repository } from '../../repository/repository.ts';
 import { lastRealTry, statusOf } from '../../repository/status.ts';
@@ -31,7 +32,8 @@ export async function standingOf(repository: Repository, stack: string): Promise
     applied && open(applied),
     allFinished(entries.filter((entry) => UNFINISHED_APPLY.includes(statusOf(entry)) && isLater(entry)).map(open)),
   ]);
-  return { last, unfinished };
+  const stale = await allFinished(unfinished.map((plan) => unlessDamaged(isStale(plan))));
+  return { last, unfinished: unfinished.filter((_, index) => !stale[index]) };
 }
 
 export function destroysStack({ manifest }: StoredPlan): boolean {
@@ -50,4 +52,17 @@ export function differenceFromApplied({ last, unfinished }: Standing, digest: st
   if (destroysStack(last)) return 'it was destroyed';
   if (last.manifest.inputs?.digest !== digest) return 'its inputs differ from its last applied plan';
   return last.manifest.mode ? 'its last applied plan covered only part of it' : undefined;
+}
+
+/** Whether the engine refused the plan because the state had moved on, and no earlier try of it can have moved it. */
+export async function isStale(plan: StoredPlan): Promise<boolean> {
+  if (plan.status !== 'failed') return false;
+  const failures = recordsOf(plan.entry).flatMap((record) =>
+    record.kind === 'result' && record.outcome !== 'released' ? [record] : [],
+  );
+  const results = await allFinished(failures.map((record) => plan.readRecord(record)));
+  return (
+    results.every((result) => result?.cause === 'stale-plan' || result?.cause === 'state-locked') &&
+    (await plan.readResult())?.cause === 'stale-plan'
+  );
 }

@@ -24,7 +24,7 @@ export function reportOf(run: Run, ref: string | undefined, outcomes: readonly S
 }
 
 export function resultOfSet(ref: string | undefined, outcomes: readonly StackOutcome[]): SetResult {
-  const members = outcomes.map(({ stack, status, plan, needs, reason, error, alreadyApplied }): MemberResult => {
+  const members = outcomes.map(({ stack, status, plan, needs, reason, error, ...applied }): MemberResult => {
     const listing = plan && listingOf(plan);
     const facts = listing && {
       hasChanges: listing.hasChanges,
@@ -40,7 +40,8 @@ export function resultOfSet(ref: string | undefined, outcomes: readonly StackOut
       ref: plan?.ref ?? error?.fields.ref ?? null,
       needs,
       ...facts,
-      alreadyApplied,
+      alreadyApplied: applied.alreadyApplied,
+      carriedOver: applied.carriedOver,
       reason,
       error: error?.toJSON(),
     };

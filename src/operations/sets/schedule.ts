@@ -2,6 +2,7 @@ import type { BatonError } from '../../base/errors.ts';
 import { toBatonError } from '../../base/errors.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
+import type { CarriedOver } from '../result-types.ts';
 import type { MemberStatus } from './types.ts';
 
 /** Lets a bounded number of tasks run at once, in the order in which they ask. */
@@ -33,6 +34,7 @@ export interface StackOutcome {
   /** The stacks of the same run that come before it. */
   needs: string[];
   alreadyApplied?: boolean;
+  carriedOver?: CarriedOver;
 }
 
 export type StackVerdict = Omit<StackOutcome, 'stack' | 'needs'>;

@@ -3,7 +3,7 @@ import type { BatonError } from '../../base/errors.ts';
 import type { Status } from '../../base/status.ts';
 import type { Marks } from '../../review/caveats.ts';
 import type { Counts } from '../../review/summary.ts';
-import type { DecisionResult, DriftResult } from '../result-types.ts';
+import type { CarriedOver, DecisionResult, DriftResult } from '../result-types.ts';
 
 /**
  * Beside a plan's own statuses: `deferred` waits for an upstream apply, `blocked` depends on a stack that failed,
@@ -22,6 +22,7 @@ export interface MemberResult extends Marks {
   changes?: Counts;
   approved?: boolean;
   alreadyApplied?: boolean;
+  carriedOver?: CarriedOver;
   reason?: string;
   error?: ReturnType<BatonError['toJSON']>;
 }

@@ -28,10 +28,10 @@ async function outcomeOf(history, options = {}) {
     refs.push(plan.ref);
   }
   const choose = async () => {
-    const { isCurrent, unfinished, plans } = await findCandidates(repositoryOver(store), 'app', { settings: {} }, HERE);
-    if (isCurrent && !unfinished) return 'current';
+    const { isCurrent, isSettled, plans } = await findCandidates(repositoryOver(store), 'app', { settings: {} }, HERE);
+    if (isSettled) return 'current';
     const chosen = await chooseReviewed(plans, options);
-    return chosen ? refs.indexOf(chosen.ref) : 'none';
+    return chosen ? refs.indexOf(chosen.ref) : isCurrent ? 'current' : 'none';
   };
   return choose().catch(({ code }) => code);
 }
@@ -48,6 +48,9 @@ test.each([
   ['ready approved, applied replan, applied other', 'none'],
   ['applied, failed other, ready', 2],
   ['ready, failed replan', 'plan-failed'],
+  ['applied, applied destroy', 'current'],
+  ['applied, applied destroy, ready', 2],
+  ['applied, applied targeted, ready', 2],
   ['ready, applying', 'plan-claimed'],
   ['ready, ready prod', 'ambiguous-state'],
 ])('after "%s" it is %s', async (history, outcome) => {
