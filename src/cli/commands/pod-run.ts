@@ -1,5 +1,5 @@
 import { EXIT } from '../../base/error-codes.ts';
-import { withContext } from '../../base/errors.ts';
+import { BatonError, withContext } from '../../base/errors.ts';
 import { awaitDependencies } from '../../integrations/kubernetes/runner/dependencies.ts';
 import { writeOutputs } from '../../integrations/kubernetes/runner/outputs.ts';
 import type { Additions } from '../../integrations/kubernetes/runner/prepare.ts';
@@ -34,7 +34,13 @@ export async function runInPod(command: Command, given: CommandCall, setupText: 
 }
 
 async function additionsFor({ name }: Command, call: CommandCall, setup: RunnerSetup): Promise<Additions> {
-  if (name !== 'apply') return prepareToPlan(call.run, setup, call.dir);
+  if (name !== 'apply') {
+    if (call.settings.gitUrl ?? call.settings.ociUrl) return prepareToPlan(call.run, setup, call.dir);
+    throw new BatonError(
+      'usage',
+      '--runner-setup writes into the stack, so it needs a fetched one. Give --git-url or --oci-url.',
+    );
+  }
   const hasVariables = setup.values ?? setup.vars ?? setup.varsFrom;
   const plan = hasVariables ? await openPlan(call, call.args[0]) : undefined;
   return prepareToApply(call.run, setup, plan?.manifest.origin?.variables?.set ?? []);

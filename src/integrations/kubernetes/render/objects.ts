@@ -67,7 +67,7 @@ function jobSpec(resource: Resource, task: Task, image: string | undefined): Map
   const { labels, annotations } = resource.template;
   const applies = task.phase === 'apply' || task.phase === 'run';
   const metadata = {
-    labels: { ...metadataOf(resource, '', task.phase).labels, ...labels },
+    labels: { ...metadataOf(resource, '', task.phase).labels, ...resource.storage.podLabels, ...labels },
     annotations: unlessEmpty({ ...(applies && UNDISTURBED), ...annotations }),
   };
   const pods = podsOfSet(task);

@@ -1,8 +1,6 @@
-import { messageOf } from '../../../base/errors.ts';
-import { parseStoreUrl } from '../../../store/location.ts';
-import { parseS3Location } from '../../../store/s3/location.ts';
+import { CLOUDS, readBucket } from './buckets.ts';
 import type { Field, Mapping } from './field.ts';
-import { OWN, STORE_FOLDER, verbatim } from './layout.ts';
+import { OWN, STORE_FOLDER } from './layout.ts';
 import type { EnvVar, Volume } from './manifest.ts';
 import { fitted, LONGEST, labelName, objectName } from './names.ts';
 
@@ -20,6 +18,7 @@ export interface Storage {
   lasts: boolean;
   volume?: Volume;
   env: EnvVar[];
+  podLabels?: Record<string, string>;
   /** Claims to create. The first holds the store, and the others are extra volumes. */
   claims: Claim[];
 }
@@ -29,13 +28,14 @@ const ON_VOLUME = [{ name: 'TFBATON_STORE', value: STORE_FOLDER }];
 export function readStorage(planConfig: Field, resource: string): Storage {
   const storage = planConfig.only(['storage', 'volumeClaimTemplates']).get('storage');
   const templates = planConfig.get('volumeClaimTemplates');
-  const forms = storage.only(['claimName', 'emptyDir', 's3']).keys();
+  const forms = storage.only(['claimName', 'emptyDir', ...Object.keys(CLOUDS)]).keys();
   const claims = templates.items().map((template) => readClaim(template, resource));
   const [first, second] = [...forms.map((form) => storage.get(form)), ...(claims.length > 0 ? [templates] : [])];
   if (first && second) throw second.fault(`cannot be combined with ${first.name}. Keep one of them.`);
 
   if (claims[0]) return { lasts: true, env: ON_VOLUME, claims, volume: claimVolume(claims[0]) };
-  if (forms[0] === 's3') return { lasts: true, env: s3Variables(storage.get('s3')), claims };
+  const cloud = forms[0] && CLOUDS[forms[0]];
+  if (cloud && first) return { lasts: true, claims, ...readBucket(first, cloud) };
   const lasts = forms[0] === 'claimName';
   const source = lasts
     ? { persistentVolumeClaim: { claimName: objectName(storage.get('claimName')) } }
@@ -67,23 +67,4 @@ function readClaim(template: Field, resource: string): Claim {
     annotations: metadata.get('annotations').strings(),
     spec: spec.mapping() as Mapping,
   };
-}
-
-function s3Variables(s3: Field): EnvVar[] {
-  const url = s3.only(['url', 'secretRef']).get('url');
-  const value = url.matching(/^s3:\/\//, 'a URL such as s3://bucket/prefix');
-  try {
-    parseS3Location(parseStoreUrl(value, '/'), {});
-  } catch (error) {
-    throw url.fault(`is invalid. ${messageOf(error).replace('--store', 'A store')}`);
-  }
-  const store = { name: 'TFBATON_STORE', value: verbatim(value) };
-  if (!s3.get('secretRef').isSet) return [store];
-  const name = objectName(s3.get('secretRef').only(['name']).get('name'));
-  // Under these names the credentials are the store's alone: the engine and hooks do not get them.
-  const credentials = ['ACCESS_KEY_ID', 'SECRET_ACCESS_KEY', 'SESSION_TOKEN'].map((key) => ({
-    name: `TFBATON_S3_${key}`,
-    valueFrom: { secretKeyRef: { name, key: `AWS_${key}`, optional: key === 'SESSION_TOKEN' || undefined } },
-  }));
-  return [store, ...credentials];
 }

@@ -25,7 +25,7 @@ export function checkTask({ spec, storage, approvePlan, planOnly, setup }: Resou
       .get('planConfig')
       .fault(
         'keeps the plan in an emptyDir, which ends with its pod, so no separate apply can read it. Use --phase run, ' +
-          'or keep plans on a claim or in S3.',
+          'or keep plans on a claim or in a bucket.',
       );
   }
   if (task.phase === 'run' && approvePlan !== 'auto' && task.wait === undefined) {

@@ -3,7 +3,6 @@ import { basename, dirname, join } from 'node:path';
 import { BatonError } from '../../../base/errors.ts';
 import { isWithin, lstatIfPresent, realPath } from '../../../base/files.ts';
 import type { Environment } from '../../../base/variables.ts';
-import { declaredVariables } from '../../../engine/variables.ts';
 import { childEnvironment } from '../../../runtime/environment.ts';
 import type { Run } from '../../../runtime/run.ts';
 import type { Layer } from '../../../settings/settings.ts';
@@ -35,8 +34,7 @@ export async function prepareToPlan(run: Run, setup: RunnerSetup, dir: string): 
   if (setup.backend !== undefined) writeInside(dir, BACKEND_FILE, backendOverride(setup.backend, namespaceFor(run)));
   const unstored = await writeMappedFiles(run, setup, dir);
   const variables = await gatherVariables(run, setup);
-  if (variables.size > 0)
-    unstored.push(writeInside(dir, VARIABLE_FILE, variableFileText(variables, declaredVariables(dir).declared)));
+  if (variables.size > 0) unstored.push(writeInside(dir, VARIABLE_FILE, variableFileText(variables)));
   const settings = await readSources(run, setup.backendFrom);
   const backendConfig =
     settings.size > 0 ? [writeInside(run.scratch.folder, 'from-secrets.tfbackend', backendFileText(settings))] : [];

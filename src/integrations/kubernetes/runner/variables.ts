@@ -16,9 +16,9 @@ export async function gatherVariables(run: Run, setup: RunnerSetup): Promise<Map
   return variables;
 }
 
-/** A variable file with only these names, since a Secret that is taken whole may hold much else. */
-export function variableFileText(variables: Map<string, string>, names: readonly string[]): string {
-  const members = [...variables].filter(([name]) => names.includes(name));
+/** A variable file with all of the variables, or only those of some names. */
+export function variableFileText(variables: Map<string, string>, names?: readonly string[]): string {
+  const members = [...variables].filter(([name]) => names?.includes(name) ?? true);
   return `{${members.map(([name, json]) => `${JSON.stringify(name)}:${json}`).join(',')}}\n`;
 }
 

@@ -1,14 +1,15 @@
-import { type IncomingMessage, request as plainRequest } from 'node:http';
-import { request as tlsRequest } from 'node:https';
+import { type IncomingMessage, request } from 'node:http';
 import { join } from 'node:path';
 import { BatonError, errnoOf, messageOf } from '../../../base/errors.ts';
-import { collect, readTextIfPresent } from '../../../base/files.ts';
+import { collect, statIfPresent } from '../../../base/files.ts';
 import { printable } from '../../../base/text.ts';
 import type { Run } from '../../../runtime/run.ts';
+import { Connections } from '../../../store/cloud/connections.ts';
 import type { OciAddress } from './address.ts';
 import { readLogin } from './login.ts';
 
 const SILENCE_MS = 60_000;
+const CA_VARIABLE = 'TFBATON_OCI_CA_BUNDLE';
 const MOST_REDIRECTS = 5;
 const LARGEST_TOKEN = 1 << 20;
 
@@ -21,6 +22,7 @@ export interface RegistryOptions {
 export class Registry {
   private readonly origin: string;
   private readonly login: string | undefined;
+  private readonly connections: Connections;
   private authorization: string | undefined;
 
   constructor(
@@ -29,6 +31,10 @@ export class Registry {
     private readonly options: RegistryOptions,
   ) {
     this.origin = new URL(`${options.ociInsecure ? 'http' : 'https'}://${address.host}`).origin;
+    const ca = options.ociSecretDir && join(options.ociSecretDir, 'ca.crt');
+    this.connections = new Connections(ca && statIfPresent(ca) ? run.withEnvironment({ [CA_VARIABLE]: ca }) : run, [
+      CA_VARIABLE,
+    ]);
     this.login = readLogin(run, options.ociSecretDir, address.host);
   }
 
@@ -100,12 +106,12 @@ export class Registry {
     throw this.failure('it refers to an address that is not HTTPS. Only --oci-insecure allows plain HTTP.');
   }
 
-  private get(url: URL, headers: Record<string, string>): Promise<IncomingMessage> {
-    const { ociSecretDir } = this.options;
-    const ca = ociSecretDir && readTextIfPresent(join(ociSecretDir, 'ca.crt'));
-    const request = url.protocol === 'https:' ? tlsRequest : plainRequest;
+  private async get(url: URL, given: Record<string, string>): Promise<IncomingMessage> {
+    const route = await this.connections.routeTo(url.origin);
+    const path = route.pathPrefix + url.pathname + url.search;
+    const headers = { host: url.host, ...given, ...route.headers };
     return new Promise((resolve, reject) => {
-      const sent = request(url, { headers, ca, agent: false, signal: this.run.stop, timeout: SILENCE_MS }, resolve);
+      const sent = request({ ...route.options, path, headers, signal: this.run.stop, timeout: SILENCE_MS }, resolve);
       sent.on('timeout', () => sent.destroy(new Error('it has stopped answering')));
       sent.on('error', (error) => reject(this.outage(error))).end();
     });

@@ -5,6 +5,8 @@ export const STORAGE = {
   volumeClaimTemplates: { volumeClaimTemplates: [claimTemplate('plans')] },
   emptyDir: { storage: { emptyDir: {} } },
   s3: { storage: { s3: { url: 's3://plans/infra', secretRef: { name: 'plan-store' } } } },
+  azure: { storage: { azure: { url: 'az://account/plans/infra' } } },
+  gcs: { storage: { gcs: { url: 'gs://plans/infra', secretRef: { name: 'plan-store' } } } },
 };
 
 export const REF = `infra/network/20260102T030405678Z-${'ab'.repeat(16)}`;

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { useClouds } from '../../../support/clouds.ts';
 import { S3_CREDENTIALS, s3Url, until } from '../../../support/sandbox.ts';
 import { suite, tools } from '../../../support/tools.ts';
 import { fromYaml, repository, STORAGE, terraform, toYaml } from './input.ts';
@@ -50,9 +51,27 @@ async function setUp(files = { 'network/main.tf': STACK }) {
   return { node, url, start, succeed };
 }
 
+const cloudStore = useClouds();
+
 const HOOKS_RAN = 'post-plan 65532 no-public-buckets\npre-apply 65532 no-public-buckets\n';
 
-suite('rendered pods', [...NODE_NEEDS, 'minio', 'kustomize'], () => {
+suite('rendered pods', [...NODE_NEEDS, 'minio', 'azurite', 'kustomize'], () => {
+  test.for(['azure', 'gcs'])("plan and apply are separate pods with %s and a Secret's credentials", async (form) => {
+    const { node, succeed } = await setUp();
+    const { url, env } = await cloudStore(form);
+    if (form === 'azure') node.data['secret/plan-store'] = { AZURE_STORAGE_KEY: env.TFBATON_AZURE_ACCOUNT_KEY };
+    else {
+      const credentials = JSON.parse(env.TFBATON_GCS_CREDENTIALS);
+      node.box.write({ 'world/token': node.box.read(credentials.credential_source.file) });
+      node.data['secret/plan-store'] = {
+        'credentials.json': JSON.stringify({ ...credentials, credential_source: { file: '/world/token' } }),
+      };
+    }
+    const spec = { planConfig: { storage: { [form]: { url, secretRef: { name: 'plan-store' } } } } };
+    await succeed(spec, '--phase', 'apply', '--plan', await succeed(spec));
+    expect(node.outputs()).toEqual({ revision: 'first' });
+  });
+
   test.for(['claimName', 'volumeClaimTemplates', 's3'])('plan and apply are separate pods with %s', async (form) => {
     const { node, succeed } = await setUp();
     const s3 = { storage: { s3: { ...STORAGE.s3.storage.s3, url: s3Url() } } };

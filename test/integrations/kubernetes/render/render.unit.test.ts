@@ -43,6 +43,9 @@ describe('a faulty resource is refused by its field', () => {
       { planConfig: { ...STORAGE.s3, ...STORAGE.volumeClaimTemplates } },
     ],
     ['s3.url is invalid', { planConfig: { storage: { s3: { url: 's3://b?regoin=x' } } } }],
+    ['azure.url is invalid. It takes a URL such as az://', { planConfig: { storage: { azure: { url: 's3://b' } } } }],
+    ['it holds credentials', { planConfig: { storage: { azure: { url: 'az://a/b?sig=x' } } } }],
+    ['gcs.url is invalid', { planConfig: { storage: { gcs: { url: 'gs://b?region=x' } } } }],
     ['spec.planconfig is not a supported field. Did you mean "planConfig"?', { planconfig: {} }],
     ['spec.runnerPodTemplate.spec.containers is not a supported', inPod({ containers: [] })],
     ['spec.backendConfig.secretSuffix is missing', { backendConfig: { inClusterConfig: true } }],
@@ -141,4 +144,41 @@ test('numbers keep their digits, and modes and switches read as kubectl reads th
 test('the latest set needs an approval, as the latest plan does', () => {
   const job = rendered({ planConfig: STORAGE.s3 }, { phase: 'apply', planRef: 'set:latest' });
   expect(argsOf(job)).toContain('--require-approval');
+});
+
+test("a pod asks for Azure's workload identity unless its store has a Secret", () => {
+  const labelOf = (azure) =>
+    rendered({ planConfig: { storage: { azure } } }).spec.template.metadata.labels['azure.workload.identity/use'];
+  expect(labelOf({ url: 'az://a/b' })).toBe('true');
+  expect(labelOf({ url: 'az://a/b', secretRef: { name: 'key' } })).toBeUndefined();
+});
+
+describe('an OCIRepository', () => {
+  const withArtifact = (spec, options) => {
+    const source = { ...repository(), kind: 'OCIRepository', spec: { url: 'oci://images.example.com/a', ...spec } };
+    return renderText(
+      toYaml(source, terraform({ sourceRef: { kind: 'OCIRepository', name: 'platform' } })),
+      options,
+    ).at(-1);
+  };
+
+  test('has its login and its CA in one folder', () => {
+    const job = withArtifact({ ref: { tag: 'v1' }, secretRef: { name: 'pull' }, certSecretRef: { name: 'ca' } });
+    expect(argsOf(job)).toEqual(expect.arrayContaining(['--oci-ref=v1', '--oci-secret-dir=/tfbaton/git']));
+    expect(podOf(job).volumes.at(-1).projected.sources).toEqual([
+      { secret: { name: 'pull' } },
+      { secret: { name: 'ca' } },
+    ]);
+  });
+
+  test.for([
+    ['spec.url is invalid', { url: 'oci://images.example.com/a:v1' }],
+    ['spec.ref.digest is invalid', { ref: { digest: 'sha256:abc' } }],
+    ['spec.ref.semver is not supported. Name a tag', { ref: { semver: '1.x', tag: 'v1' } }],
+    ['spec.verify is not supported. Verify', { verify: { provider: 'cosign' } }],
+    ['spec.provider is not supported', { provider: 'aws' }],
+    ['--revision is invalid', {}, { revision: 'refs/heads/a' }],
+  ])('is refused: %s', ([message, spec, options]) => {
+    expect(() => withArtifact(spec, options)).toThrow(refusal(message));
+  });
 });

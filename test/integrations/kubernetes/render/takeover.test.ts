@@ -121,7 +121,7 @@ suite("taking over tofu-controller's resources", [...NODE_NEEDS, ...API_SERVER_T
     expect(await box.json(['show', ref, ...store]), stderr).toMatchObject({ hasChanges: false });
     await box.ok(['get', ref, 'workspace', '-o', 'workspace.tar', ...store]);
     expect(box.read('workspace.tar')).toContain('changeme');
-    expect(box.read('workspace.tar')).not.toContain('5ecret');
+    expect(box.read('workspace.tar') + stderr).not.toContain('5ecret');
 
     await succeed(resource, '--from-controller', '--phase', 'apply', '--plan', ref);
     expect((await stateOf(`tfstate-default-${name}`)).resources).toEqual(before.resources);
