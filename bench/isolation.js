@@ -6,7 +6,7 @@ import { BARE_PLAN_AND_SHOW } from './engine.js';
 import { print, printRace, race } from './measure.js';
 import { RUNNERS } from './workbench.js';
 
-const COMMIT =
+export const COMMIT =
   'git init -q; git add -A; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.invalid commit -qm files';
 
 function write(file, content) {

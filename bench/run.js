@@ -5,6 +5,7 @@ import { history } from './history.js';
 import { isolatedBytes, isolatedPlan } from './isolation.js';
 import { manyChangesDiff, manyChangesPut, outputMemory } from './many-changes.js';
 import { memory, planMemory } from './memory.js';
+import { awsStacks, changedStacks, manyStacks, stacksMemory } from './stacks.js';
 import { growth, transfer } from './transfer.js';
 import { values } from './values.js';
 import { Workbench } from './workbench.js';
@@ -26,6 +27,10 @@ const BENCHMARKS = {
   'isolated-plan': isolatedPlan,
   providers,
   history,
+  stacks: manyStacks,
+  'aws-stacks': awsStacks,
+  'changed-stacks': changedStacks,
+  'stacks-memory': stacksMemory,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

@@ -53,6 +53,8 @@ function candidates(commands: readonly Command[]): string {
     '_tfbaton_candidates() {',
     '  case $2 in',
     ...new Set(valueCases),
+    `    --select) tfbaton stacks --no-json 2>/dev/null | awk 'NR > 1 { print $1 }'; return ;;`,
+    `    --environment) tfbaton stacks --json 2>/dev/null | grep -o '"environment":"[^"]*' | cut -d '"' -f 4 | sort -u; return ;;`,
     '    --stack) _tfbaton_stored stacks "$3" "$4"; return ;;',
     '    --before) _tfbaton_stored refs "$3" "$4"; return ;;',
     `    ${takingValues}|-o) return ;;`,

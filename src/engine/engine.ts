@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { BatonError, isSystemError, messageOf } from '../base/errors.ts';
+import { realPath, stampOf, statIfPresent } from '../base/files.ts';
 import type { Environment } from '../base/variables.ts';
 import { withoutVariables } from '../base/variables.ts';
 import { showOutput } from '../runtime/child-output.ts';
@@ -19,6 +21,8 @@ import { describeEngine, parseVersion, supports } from './versions.ts';
  * providers die of a group's signal before the engine can stop them in good order. No timer ever kills it.
  */
 const STOPPING: Stopping = { signals: ['SIGINT', 'SIGINT', 'SIGKILL'], group: false };
+
+const SMALLEST_ENGINE = 40 << 20;
 
 /** An engine in a stack's folder. */
 export class Engine {
@@ -50,7 +54,16 @@ export class Engine {
     return this.known;
   }
 
-  async askVersion(): Promise<EngineVersion | undefined> {
+  /** An engine's own program has one version. A version manager's shim may run another in each folder. */
+  askVersion(): Promise<EngineVersion | undefined> {
+    const program = realPath(this.choice.path);
+    const stats = statIfPresent(program);
+    if (!stats || stats.size < SMALLEST_ENGINE || !/^(tofu|terraform)/.test(basename(program)))
+      return this.runVersion();
+    return this.run.share(`version of ${program} ${stampOf(stats)}`, () => this.runVersion());
+  }
+
+  private async runVersion(): Promise<EngineVersion | undefined> {
     const ending = await this.start(['version'], {
       env: { ...withoutCliArguments(this.env), CHECKPOINT_DISABLE: '1' },
     });

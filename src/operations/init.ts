@@ -13,6 +13,8 @@ import { dataDirOf, requireConfiguration } from '../engine/stack-files.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Ending } from '../runtime/run-process.ts';
 import type { Values } from '../settings/options.ts';
+import type { Config } from '../settings/settings.ts';
+import { initUnlessUnchanged } from './init-cache.ts';
 import { withoutOverwritingCache, withPluginCache } from './plugin-cache.ts';
 import type { Stack } from './stack.ts';
 import type { VariableOptions } from './variables.ts';
@@ -24,6 +26,7 @@ export type InitOptions = VariableOptions &
     needsWorkspace?: boolean;
     isolate: boolean;
     upgrade?: boolean;
+    configFile: Config | undefined;
   };
 
 /** Finds what is plainly wrong before anything is stored. A pre-init hook may yet provide the engine or the files. */
@@ -37,7 +40,18 @@ export async function init(run: Run, stack: Stack, options: InitOptions, meanwhi
   if (options.workspace) hooks.env.TF_WORKSPACE = options.workspace;
   await hooks.runPhase('pre-init');
   const engine = engineForPlanning(run, stack, options);
-  await allFinished([engine.version(), runInit(engine, options), meanwhile && nextTurn().then(meanwhile)]);
+  // These need an init to learn of their workspaces.
+  const maySkip =
+    options.isolate &&
+    !options.upgrade &&
+    options.configFile?.links &&
+    !hasRemoteWorkspaces(stack.dir) &&
+    !(options.needsWorkspace && engine.env.TF_WORKSPACE);
+  const initialise = async (): Promise<void> =>
+    maySkip
+      ? initUnlessUnchanged(engine, backendSettings(engine, options), () => runInit(engine, options))
+      : runInit(engine, options);
+  await allFinished([engine.version(), initialise(), meanwhile && nextTurn().then(meanwhile)]);
   await hooks.runPhase('post-init');
   return engine;
 }
@@ -83,7 +97,7 @@ async function runInit(engine: Engine, options: InitOptions): Promise<void> {
   if (options.isolate && lockedProviders(dir).length === 0) env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE = 'true';
 
   const execute = (): Promise<Ending> =>
-    withPluginCache(engine, () => engine.execute(args, { env: withoutOverwritingCache(engine, env) }), options.upgrade);
+    withPluginCache(engine, () => engine.execute(args, { env: withoutOverwritingCache(engine, env) }), options);
   const failedOver = (ending: Ending, words: string): boolean =>
     ending.code === 1 && readFileSync(ending.errors, 'utf8').includes(words);
   let ending = await execute();

@@ -5,7 +5,9 @@ import { filesIn, hasAccess, readTextIfPresent, realPath, statIfPresent } from '
 import type { Environment } from '../base/variables.ts';
 import type { Engine } from '../engine/engine.ts';
 import { bareExpression, outline } from '../engine/hcl.ts';
+import type { LockedProvider } from '../engine/lock-file.ts';
 import { lockedProviders } from '../engine/lock-file.ts';
+import { requirementsOf } from '../engine/requirements.ts';
 import { dataDirOf } from '../engine/stack-files.ts';
 import { homeFolder } from '../runtime/identity.ts';
 import type { Hold } from '../runtime/locks.ts';
@@ -19,11 +21,9 @@ const LONGEST_WAIT_MS = 30 * 60_000;
 /** A private folder starts empty, so without a plugin cache each run would install its providers again. */
 export function shareProvidersThroughCache(run: Run, env: Environment): void {
   if (pluginCacheOf(env)) return;
-  const home = homeFolder(run.env);
-  const caches =
-    env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME) ? env.XDG_CACHE_HOME : home && join(home, '.cache');
+  const caches = cacheFolderOf(run, env);
   if (!caches) return;
-  const cache = join(caches, 'tfbaton', 'providers');
+  const cache = join(caches, 'providers');
   try {
     mkdirSync(cache, { recursive: true });
     accessSync(cache, constants.W_OK);
@@ -37,16 +37,50 @@ export function shareProvidersThroughCache(run: Run, env: Environment): void {
  * Runs an init under a lock on the plugin cache, which engines do not share safely while one of them writes to it.
  * Inits whose providers are all there go side by side.
  */
-export async function withPluginCache<T>(engine: Engine, work: () => Promise<T>, upgrades = false): Promise<T> {
-  const { run, dir, env } = engine;
+export async function withPluginCache<T>(
+  engine: Engine,
+  work: () => Promise<T>,
+  { isolate: usesUnlocked, upgrade }: { isolate?: boolean; upgrade?: boolean } = {},
+): Promise<T> {
+  const { run, dir, env, choice } = engine;
   const configured = pluginCacheOf(env);
   if (!configured) return work();
   const cache = realPath(resolve(dir, configured));
   const locked = lockedProviders(dir);
-  const isWarm =
-    !upgrades &&
-    locked.length > 0 &&
-    locked.every(({ address, version }) => filesIn(join(cache, address, version)).length > 0);
+  // With no lock file, only an init that takes cached providers on trust can leave the cache as it is.
+  const wanted =
+    locked.length > 0
+      ? locked.map(({ block }) => block).join()
+      : usesUnlocked
+        ? requirementsOf(dir)?.providers
+        : undefined;
+  if (wanted === undefined || upgrade) return underLock(run, cache, false, work);
+  if (wanted === '') return underLock(run, cache, true, work);
+  if (holdsAll(cache, locked)) return underLock(run, cache, true, work);
+
+  // Of a call's stacks that want the same providers, one fills the cache, and the others then go side by side.
+  let own: Promise<T> | undefined;
+  const chosen = run.share(`providers in ${cache} for ${choice.path}: ${wanted}`, () => {
+    own = underLock(run, cache, false, work);
+    return own.then(() => lockedProviders(dir)).catch(() => []);
+  });
+  const first = await chosen;
+  return own ?? underLock(run, cache, holdsAll(cache, first), work);
+}
+
+/** The folder for tfbaton's own caches. */
+export function cacheFolderOf(run: Run, env: Readonly<Environment>): string | undefined {
+  const home = homeFolder(run.env);
+  const caches =
+    env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME) ? env.XDG_CACHE_HOME : home && join(home, '.cache');
+  return caches && join(caches, 'tfbaton');
+}
+
+function holdsAll(cache: string, locked: LockedProvider[]): boolean {
+  return locked.length > 0 && locked.every(({ address, version }) => filesIn(join(cache, address, version)).length > 0);
+}
+
+async function underLock<T>(run: Run, cache: string, isWarm: boolean, work: () => Promise<T>): Promise<T> {
   const holds: Hold[] = [{ path: cache, mode: isWarm ? 'read' : 'write' }];
   const lock = await acquireLock(run, {
     holds,

@@ -15,8 +15,10 @@ export function stackName(
 ): string {
   if (options.stack !== undefined) return checkStackName(options.stack);
   const workspace = options.workspace ?? (env.TF_WORKSPACE || workspaceSelectedIn(dir, env));
-  const tree = findWorkTree(dir);
-  const [repository, folder] = tree ? [tree.repository, relative(tree.root, dir)] : [dir, ''];
+  // Terragrunt runs in a copy of the unit's source, under hashes that change with that source's version.
+  const unit = dir.replace(/\/\.terragrunt-cache\/.*/s, '');
+  const tree = findWorkTree(unit);
+  const [repository, folder] = tree ? [tree.repository, relative(tree.root, unit)] : [unit, ''];
   const words = [basename(repository), folder, workspace === 'default' ? '' : workspace].join('-');
   const readable = words.replace(/\W+/g, '-').slice(-80).replace(/^-|-$/g, '') || 'stack';
   const hash = sha256([repository, folder, workspace].join('\0'));

@@ -28,6 +28,7 @@ interface RunParts extends RunSetup {
   log: Logger;
   scratch: Scratch;
   cleanUps: (() => void)[];
+  shared: Map<string, unknown>;
 }
 
 /** One use of tfbaton. All that would otherwise be global is here, so any number can share a process. */
@@ -67,6 +68,7 @@ export class Run {
       log,
       scratch,
       cleanUps,
+      shared: new Map(),
     });
   }
 
@@ -114,6 +116,13 @@ export class Run {
     const deadline = new Cancellation();
     const timer = after(ms, () => deadline.requestStop(new BatonError('interrupted', 'The clean-up ran out of time.')));
     return work(new Run({ ...this.parts, stop: deadline.stop })).finally(() => clearTimeout(timer));
+  }
+
+  /** Computes a value once for all the stacks of one call. */
+  share<T>(key: string, compute: () => T): T {
+    const { shared } = this.parts;
+    if (!shared.has(key)) shared.set(key, compute());
+    return shared.get(key) as T;
   }
 
   withEnvironment(changes: Environment): Run {

@@ -1,12 +1,15 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { levelsOf } from '../../src/project/graph.ts';
 import { parseProject } from '../../src/project/parse.ts';
 import { MOST_STACKS } from '../../src/project/project.ts';
 import { matchingStacks } from '../../src/project/select.ts';
 import { stackConfig } from '../../src/project/stack-config.ts';
 import { parseConfig } from '../../src/settings/config-parser.ts';
+import { configSchema } from '../../src/settings/schema.ts';
 import { temporaryFolder } from '../support/sandbox.ts';
 
 const FILE = `
@@ -126,4 +129,10 @@ test('a chain of stacks at the limit is read, and one more is refused', () => {
     `environments: [${names.slice(0, 100).map((name) => `e${name}`)}]\nstacks: [${names.slice(0, count).map((name) => `s${name}`)}]`;
   expect(load(text(100)).project.stacks.size).toBe(MOST_STACKS);
   expect(() => load(text(101))).toThrow('a project can have 10000 stacks');
+});
+
+test('the schema takes a project file, and refuses an unknown key in a stack', () => {
+  const validate = new Ajv({ allowUnionTypes: true }).compile(configSchema());
+  expect(validate(parse(FILE)), JSON.stringify(validate.errors)).toBe(true);
+  expect(validate(parse(FILE.replace('after:', 'afterwards:')))).toBe(false);
 });

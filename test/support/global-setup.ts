@@ -4,7 +4,7 @@ import { ensureTool, OFFLINE } from '../../scripts/tools.js';
 const WANTED =
   `tofu terraform old-tofu new-terraform node24 providers cluster-providers minio kube-apiserver kubectl etcd azurite
   consul gitea kustomize conftest actionlint age brotli jq sshd ssh-keygen tini zsh
-  docker-registry`.split(/\s+/);
+  docker-registry terragrunt`.split(/\s+/);
 
 export default async function setup(project) {
   Object.assign(process.env, OFFLINE);

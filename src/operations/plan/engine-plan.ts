@@ -9,6 +9,7 @@ import { withoutColours } from '../../engine/plan-file.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
 import { variableArguments } from '../../engine/variables.ts';
 import type { Values } from '../../settings/options.ts';
+import { forgetInit } from '../init-cache.ts';
 import type { VariableOptions } from '../variables.ts';
 import { planVariables } from '../variables.ts';
 import { EarlyShow } from './early-show.ts';
@@ -52,6 +53,7 @@ export async function runPlan(engine: Engine, options: EnginePlanOptions): Promi
     return { file, text: ending.output, hasChanges: ending.code === 2, json: () => show.result() };
   } catch (error) {
     await show.settled();
+    if (!run.stop.aborted) forgetInit(engine);
     throw error;
   }
 }

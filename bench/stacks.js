@@ -1,0 +1,120 @@
+// Many stacks in one project, beside the bare engine and Terragrunt.
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { ensureTool, writeEngineConfig } from '../scripts/tools.js';
+import { COMMIT } from './isolation.js';
+import { print, printRace, race } from './measure.js';
+import { RUNNERS } from './workbench.js';
+
+const SMALL = 'resource "terraform_data" "a" {\n  count = 20\n  input = count.index\n}\n';
+const AWS = `provider "aws" {
+  region                      = "us-east-1"
+  access_key                  = "none"
+  secret_key                  = "none"
+  skip_credentials_validation = true
+  skip_requesting_account_id  = true
+  skip_metadata_api_check     = true
+}
+resource "aws_sqs_queue" "a" {}
+`;
+const BARE = `ls stacks | xargs -P2 -I{} sh -ec 'cd stacks/{}; tofu init; tofu plan -out=plan; tofu show -json plan > plan.json'`;
+const PLAN_ALL = ['plan', '--all', '--concurrency', '2'];
+
+/** A repository of stacks that share one module. */
+async function makeProject(bench, folder, count, own = '') {
+  const names = Array.from({ length: count }, (_, index) => `s${index}`);
+  const files = {
+    'tfbaton.yaml': `stacks:\n${names.map((name) => `  ${name}: stacks/${name}\n`).join('')}`,
+    'modules/service/main.tf': SMALL,
+  };
+  for (const name of names) {
+    const backend = `terraform {\n  backend "local" { path = "${bench.path(`${name}.tfstate`)}" }\n}\n`;
+    files[`stacks/${name}/main.tf`] = `${backend}module "service" { source = "../../modules/service" }\n${own}`;
+  }
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(bench.path(folder, name)), { recursive: true });
+    writeFileSync(bench.path(folder, name), text);
+  }
+  await bench.run(COMMIT, { cwd: folder });
+}
+
+/** Times a command in a clean checkout, with no memory of an earlier init unless `warm` is set. */
+async function fresh(bench, command, { cwd = 'repo', warm = false, env } = {}) {
+  await bench.run('git clean -qfdx', { cwd });
+  bench.remove('store', 'out', ...(warm ? [] : ['.cache/tfbaton/init']));
+  return bench.time(command, { cwd, env });
+}
+
+export async function manyStacks(bench) {
+  await makeProject(bench, 'repo', 24);
+  await makeProject(bench, 'units', 24);
+  await bench.run(
+    `for unit in stacks/*; do echo "terraform { source = \\"../..//$unit\\" }" > $unit/terragrunt.hcl; done; ${COMMIT}`,
+    { cwd: 'units' },
+  );
+  const out = ['--out-dir', bench.path('out/plans'), '--json-out-dir', bench.path('out/json')];
+  const terragrunt = [
+    ensureTool('terragrunt'),
+    'run',
+    '--all',
+    '--non-interactive',
+    '--parallelism',
+    '2',
+    ...out,
+    '--',
+    'plan',
+  ];
+  const warm = { warm: true, env: { XDG_CACHE_HOME: bench.path('warm') } };
+  await fresh(bench, [...RUNNERS.script, ...PLAN_ALL], warm);
+  const results = await race(5, {
+    engine: () => fresh(bench, BARE),
+    Terragrunt: () => fresh(bench, terragrunt, { cwd: 'units' }),
+    ...bench.runners((runner) => fresh(bench, [...runner, ...PLAN_ALL])),
+    "script, with init's inputs unchanged": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], warm),
+  });
+  printRace('planning 24 small stacks, two at a time', results);
+}
+
+/** Nothing is in the states, so the provider makes no request. */
+export async function awsStacks(bench) {
+  await makeProject(bench, 'repo', 8, AWS);
+  const env = {
+    TF_CLI_CONFIG_FILE: writeEngineConfig(bench.path('aws.tfrc'), [ensureTool('aws-provider')]),
+    TF_PLUGIN_CACHE_DIR: bench.path('plugins'),
+  };
+  mkdirSync(env.TF_PLUGIN_CACHE_DIR);
+  const lock =
+    'tofu -chdir=stacks/s0 init; rm -r stacks/s0/.terraform; for to in stacks/s[1-7]; do cp stacks/s0/.terraform.lock.hcl $to; done';
+  await bench.run(`${lock}; ${COMMIT}`, { cwd: 'repo', env });
+  const results = await race(1, {
+    engine: () => fresh(bench, BARE, { env }),
+    script: () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], { env }),
+    "script, with init's inputs unchanged": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], { env, warm: true }),
+  });
+  printRace('planning 8 stacks that use the AWS provider, with a plugin cache', results);
+  await bench.run("find -L plugins .cache store repo -type f -name 'terraform-provider-aws*' | wc -l > copies");
+  print('copies of the provider on disk', readFileSync(bench.path('copies'), 'utf8').trim());
+}
+
+export async function changedStacks(bench) {
+  const among = async (count) => {
+    const cwd = `repo${count}`;
+    await makeProject(bench, cwd, count);
+    await bench.run('echo >> stacks/s0/main.tf', { cwd });
+    return (...flags) =>
+      () =>
+        bench.time([...RUNNERS.script, 'stacks', '--changed', ...flags], { cwd });
+  };
+  const [few, many] = [await among(100), await among(1000)];
+  printRace(
+    'stacks --changed --base',
+    await race(5, { '100 stacks': few('--base', 'HEAD'), '1,000': many('--base', 'HEAD') }),
+  );
+  printRace('stacks --changed, by the store', await race(5, { '100 stacks': few(), '1,000': many() }));
+}
+
+export async function stacksMemory(bench) {
+  await makeProject(bench, 'repo', 200);
+  const { peak } = await bench.run([...RUNNERS.script, 'plan', '--all'], { cwd: 'repo', memory: true });
+  print("the runner's peak memory while it plans 200 stacks", `${peak.toFixed(0)} MiB`);
+}

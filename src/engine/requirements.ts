@@ -1,0 +1,46 @@
+import { relative } from 'node:path';
+import { filesIn } from '../base/files.ts';
+import { blocksIn, localModules } from './configuration.ts';
+import type { Body } from './hcl.ts';
+import { stringLiteral } from './hcl.ts';
+import { isConfiguration } from './stack-files.ts';
+
+/** What init reads of a configuration. Each text is equal for two configurations that ask the same of it. */
+export interface Requirements {
+  /** Empty if it needs no provider but the built-in one. */
+  providers: string;
+  /** The providers, the modules and the `terraform` blocks. */
+  all: string;
+}
+
+/** Gives undefined if that cannot be told from the stack's own files, as with a remote module or a computed backend. */
+export function requirementsOf(dir: string): Requirements | undefined {
+  const providers = new Set<string>();
+  const rest: string[] = [];
+  for (const folder of [dir, ...localModules(dir)]) {
+    // The reader of the JSON syntax knows only some kinds of block.
+    if (filesIn(folder).some((name) => isConfiguration(name) && name.endsWith('.json'))) return undefined;
+    for (const { type, labels, body } of blocksIn(folder)) {
+      if (type === 'module' && !/^\.\.?\//.test(stringLiteral(body.attributes.get('source')) ?? '')) return undefined;
+      if (type === 'module') rest.push(JSON.stringify([relative(dir, folder), labels, body.attributes.get('source')]));
+      if (type === 'terraform') rest.push(`${relative(dir, folder)} ${textOf(body)}`);
+      for (const provider of providersIn({ type, labels, body })) providers.add(provider);
+    }
+  }
+  providers.delete('terraform');
+  const all = [...providers].sort().concat(rest).join('\n');
+  return /\b(var|local)\./.test(rest.join()) ? undefined : { providers: [...providers].sort().join('\n'), all };
+}
+
+function providersIn({ type, labels: [label = ''], body }: Body['blocks'][number]): string[] {
+  if (type === 'required_providers') return [...body.attributes].map(([name, text]) => `${name} = ${text}`);
+  if (type === 'terraform' || type === 'check') return body.blocks.flatMap(providersIn);
+  if (type === 'provider') return [label + (body.attributes.get('version') ?? '')];
+  if (type === 'import') return [body.attributes.get('provider') ?? body.attributes.get('to')?.split('_')[0] ?? ''];
+  if (!['resource', 'data', 'ephemeral', 'action'].includes(type)) return [];
+  return [body.attributes.get('provider') ?? (label.split('_')[0] as string)];
+}
+
+function textOf({ attributes, blocks }: Body): string {
+  return `{${[...attributes].join(';')};${blocks.map(({ type, labels, body }) => `${type} ${labels} ${textOf(body)}`)}}`;
+}
