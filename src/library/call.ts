@@ -6,7 +6,7 @@ import { findProject, requireProject } from '../project/find.ts';
 import type { Project, ProjectStack } from '../project/project.ts';
 import { stacksIn } from '../project/select.ts';
 import type { Run } from '../runtime/run.ts';
-import { loadConfig } from '../settings/config.ts';
+import { configFileIn, loadConfig } from '../settings/config.ts';
 import { flagName } from '../settings/option.ts';
 import { SOURCE_OPTIONS } from '../settings/options/source.ts';
 import { keysOf, optionFor } from '../settings/options.ts';
@@ -28,12 +28,18 @@ export interface Call {
 /** Reads the folder's config file, and lays what was given over it. */
 export async function callIn(run: Run, dir: string, given: Settings): Promise<Call> {
   const project = await findProject(dir, given.config);
-  if (project) return callInProject(run, dir, given, project);
+  if (project && !standsApart(project, dir, given)) return callInProject(run, dir, given, project);
   // The variable may be set for a whole pipeline, of which only some folders are projects.
   if (given.given.at(-1)?.environment !== undefined) requireProject(project, dir);
   const config = await loadConfig(dir, given.config);
   const [fromEnv = {}, ...stronger] = given.given;
   return { run, dir, settings: resolveSettings([withoutHookFacts(run, fromEnv, dir, config), ...stronger], config) };
+}
+
+/** A folder that the project does not list, and that has a config file of its own, is a stack by itself. */
+function standsApart(project: Project, dir: string, given: Settings): boolean {
+  const own = given.config === undefined && dir !== project.root && configFileIn(dir);
+  return Boolean(own) && stacksIn(project, dir, undefined).length === 0;
 }
 
 async function callInProject(run: Run, dir: string, given: Settings, project: Project): Promise<Call> {
@@ -48,7 +54,9 @@ async function callInProject(run: Run, dir: string, given: Settings, project: Pr
     here.length === 1
       ? here[0]
       : here.find(({ name, shortName }) => named === name || (given.environment && named === shortName));
-  if (!member) return { run, dir, project, settings: resolveSettings(layers, shared) };
+  const inEnvironment = project.stacks.get(`${given.environment ?? ''}/${named}`)?.name;
+  if (!member)
+    return { run, dir, project, settings: { ...resolveSettings(layers, shared), stack: inEnvironment ?? named } };
   const settings = resolveSettings(layers, stackConfig(project, member));
   return {
     run,

@@ -100,6 +100,13 @@ function nextRound(members: Selected[], outcomes: Map<string, StackOutcome>, has
 
 export async function applyMany(call: Call, ref: string): Promise<SetReport> {
   const set = await StoredSet.open(await openRepository(call), ref);
+  const { environment } = call.settings;
+  const stranger = set.document.members.find(({ stack }) => environment && !stack.startsWith(`${environment}/`));
+  if (stranger && call.project)
+    throw new BatonError(
+      'invalid-set',
+      `${set.ref} also holds ${stranger.stack}, and a set is applied whole. Drop --environment, or plan with it.`,
+    );
   return conclude(call, reportOf(call.run, set.ref, await applyMembers(call, set)));
 }
 

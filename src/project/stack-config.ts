@@ -30,6 +30,8 @@ const GUARDS: Record<string, (value: number, than: number) => boolean> = {
   expectCommit: isSame,
   allowedSigners: isSame,
   encryptTo: isSame,
+  hooksDir: isSame,
+  autoApprove: isOff,
   allowUnsafeClaim: isOff,
   allowLocalState: isOff,
   storeClearText: isOff,
@@ -52,8 +54,15 @@ export function stackConfig(project: Project, stack: ProjectStack): Config {
     for (const option of filled.options) {
       const { key } = option;
       const value = parseTyped(option, filled.base);
-      if (own.includes(section) && key in values && GUARDS[key]?.(value as number, values[key] as number) === false)
+      if (own.includes(section) && key in values && GUARDS[key]?.(value as number, values[key] as number) === false) {
+        // Of two such values neither is the stricter, and dropping one in silence would surprise whoever set it.
+        if (GUARDS[key] === isSame)
+          throw projectFault(
+            option.place,
+            `${key} is set by ${project.file}, and this file cannot replace it. Set it there.`,
+          );
         continue;
+      }
       const adds = optionFor(key).repeats === 'adding';
       const merge = (before: unknown, more: unknown): unknown => (adds ? [before ?? [], more].flat() : more);
       layer[key] = value;
@@ -86,6 +95,8 @@ export function projectConfig(project: Project, environment: string | undefined)
     const texts = [typed].flat().map((text) => (environment ? text.replace(/(?<!\$)\{env\}/g, environment) : text));
     if (key === 'store' && texts.some(hasPlaceholder) && (environment || project.environments.size === 0))
       throw projectFault(place, 'the stacks of a set share one store, so only {env} can be used here.');
+    // These pick one of a stack's states.
+    if (key === 'workspace' || key === 'backendConfig') continue;
     // A plan carries its own guards, and its stack's entry may have eased one.
     if (texts.some(hasPlaceholder) || (key in GUARDS && !APPLIERS_OWN.includes(key) && varying.has(key))) continue;
     const value = parseTyped({ ...option, typed: Array.isArray(typed) ? texts : texts.join('') }, project.root);

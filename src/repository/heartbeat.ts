@@ -4,7 +4,7 @@ import { randomId } from '../base/files.ts';
 import type { StoredPlan } from './stored-plan.ts';
 
 export const RUNNING = 'running/';
-const BEAT_MS = 4000;
+export const BEAT_MS = 4000;
 const CLEAN_UP_MS = 5000;
 
 /**

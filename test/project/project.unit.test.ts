@@ -136,3 +136,8 @@ test('the schema takes a project file, and refuses an unknown key in a stack', (
   expect(validate(parse(FILE)), JSON.stringify(validate.errors)).toBe(true);
   expect(validate(parse(FILE.replace('after:', 'afterwards:')))).toBe(false);
 });
+
+test("a stack's own file cannot swap the project's hooks folder for another", () => {
+  const { config } = load('hooksDir: policy\nstacks: [a]', { 'a/tfbaton.yaml': '\nhooksDir: mine' });
+  expect(() => config('a')).toThrow('a/tfbaton.yaml:2: hooksDir is set by');
+});

@@ -90,7 +90,8 @@ export async function plan(
       run.emit({ type: 'plan-skipped', changes: noChanges() });
       return undefined;
     }
-    if (placement?.record.upstream.length) await draft.add('upstream-key', [placement.key]);
+    if (placement?.record.upstream.length && (!placement.isKeySecret || options.encryptTo.length > 0))
+      await draft.add('upstream-key', [placement.key]);
     const stored = await draft.commit({
       ...made.description,
       ...(placement && { format: 2, project: placement.record }),

@@ -1,7 +1,7 @@
 import { sleep } from '../../base/async.ts';
 import { hasCode, withContext } from '../../base/errors.ts';
 import { checkClaimable } from '../../repository/claim.ts';
-import { clearHeartbeat, readHeartbeat, startHeartbeat } from '../../repository/heartbeat.ts';
+import { BEAT_MS, clearHeartbeat, readHeartbeat, startHeartbeat } from '../../repository/heartbeat.ts';
 import type { StoredSet } from '../../repository/sets.ts';
 import { highestTry, lastRealTry } from '../../repository/status.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
@@ -78,9 +78,10 @@ async function applyIfOpen(
 async function awaitOtherRunner(plan: StoredPlan, lockTimeout: number): Promise<void> {
   const { run, signal } = plan.repository;
   const { stack } = plan.manifest;
+  const silence = Math.min(Math.max(lockTimeout, 3 * BEAT_MS), LONGEST_SILENCE_MS);
   let last = { beat: await readHeartbeat(plan), at: Date.now() };
   for (let polls = 0; plan.status === 'applying' || last.beat !== undefined; polls++) {
-    if (Date.now() - last.at >= (last.beat === undefined ? lockTimeout : Math.min(lockTimeout, LONGEST_SILENCE_MS))) {
+    if (Date.now() - last.at >= (last.beat === undefined ? lockTimeout : silence)) {
       return plan.status === 'applying' ? checkClaimable(plan, false) : clearHeartbeat(plan);
     }
     if (polls === 0) {

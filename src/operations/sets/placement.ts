@@ -20,6 +20,8 @@ export interface Placement {
   record: PlaceInProject;
   /** The key of the record's digests. It is stored as a part, and so is as well kept as the values in the plan. */
   key: Buffer;
+  /** An upstream is encrypted, so the key must not be stored in clear. */
+  isKeySecret: boolean;
   /** Each variable's value, as JSON. */
   values: Map<string, string>;
 }
@@ -50,13 +52,14 @@ export async function placeStack(
     upstream: [],
     destroysAfter: destroys ? links.dependents : undefined,
   };
-  const placement: Placement = { record, key: randomBytes(32), values: new Map() };
+  const placement: Placement = { record, key: randomBytes(32), isKeySecret: false, values: new Map() };
   // A destroy needs its variables, but has no order to keep with its upstream.
   const edges = (destroys ? valuesOnly(links) : links).edges;
   for (const edge of edges) {
     const plan = planned?.get(edge.upstream);
     const source = await (plan ? fromPlan(plan, edge) : fromLastApply(repository, edge, destroys));
     if ('deferred' in source) return source;
+    placement.isKeySecret ||= source.isEncrypted;
     const deferral = take(placement, dir, edge, source);
     if (deferral) return deferral;
   }
@@ -68,6 +71,7 @@ interface Source {
   /** Undefined only if the edge takes no value, and they cannot be read. */
   outputs: OutputValues | undefined;
   hasChanges: boolean;
+  isEncrypted: boolean;
   /** What to say of an output that it lacks. */
   lacking: string;
 }
@@ -81,7 +85,13 @@ async function fromPlan(plan: StoredPlan, { upstream, after, takes }: Edge): Pro
     };
   }
   const outputs = await (takes.length > 0 ? plannedOutputs(plan) : ifReadable(plannedOutputs(plan)));
-  return { ref: plan.ref, outputs, hasChanges, lacking: `is not known until ${upstream} is applied` };
+  return {
+    ref: plan.ref,
+    isEncrypted: isEncrypted(plan),
+    outputs,
+    hasChanges,
+    lacking: `is not known until ${upstream} is applied`,
+  };
 }
 
 async function fromLastApply(repository: Repository, edge: Edge, destroys: boolean): Promise<Source | Deferral> {
@@ -103,6 +113,7 @@ async function fromLastApply(repository: Repository, edge: Edge, destroys: boole
   }
   return {
     ref: last.ref,
+    isEncrypted: isEncrypted(last),
     outputs,
     hasChanges: false,
     lacking: `is not among the outputs of the last apply of ${upstream}`,
@@ -172,4 +183,9 @@ export function valuesOnly(links: Links): Links {
     ...links,
     edges: links.edges.filter(({ takes }) => takes.length > 0).map((edge) => ({ ...edge, after: false })),
   };
+}
+
+/** An apply may encrypt the outputs of a plan that the engine encrypted. */
+function isEncrypted({ manifest }: StoredPlan): boolean {
+  return manifest.recipients !== undefined || manifest.valuesWithheld === true;
 }

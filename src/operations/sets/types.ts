@@ -7,7 +7,7 @@ import type { CarriedOver, DecisionResult, DriftResult } from '../result-types.t
 
 /**
  * Beside a plan's own statuses: `deferred` waits for an upstream apply, `blocked` depends on a stack that failed,
- * `stopped` was ended or never begun because of a signal, and `checked` is the end of a drift check.
+ * `stopped` came to no result because of a signal, and `checked` is the end of a drift check.
  */
 export type MemberStatus = Status | 'deferred' | 'blocked' | 'stopped' | 'checked';
 

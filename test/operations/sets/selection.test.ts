@@ -67,6 +67,8 @@ suite('selecting stacks', ['tofu'], () => {
     });
     expect(await box.fails(['plan', 'a'], 64, 'unknown-stack')).toContain('--environment');
     await box.fails(['plan', 'stray'], 64, 'unknown-stack');
+    box.write({ 'repo/stray/tfbaton.yaml': 'stack: by-itself' });
+    expect((await box.json(['inputs', 'stray'])).stack).toBe('by-itself');
     await box.fails(['plan', 'a', '--environment', 'qa'], 64, 'unknown-environment');
     await box.fails(['plan', '--all'], 64, 'no-project', { cwd: '.' });
     const script =

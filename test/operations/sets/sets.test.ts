@@ -126,6 +126,19 @@ suite('a set', ['tofu', 'age'], () => {
     expect(box.applies).toEqual(['a 1', 'b 1', 'c']);
   });
 
+  test("a plan in clear gives no way to test a guess at an encrypted upstream's outputs", async () => {
+    const box = chain();
+    const keygen = join(dirname(tools.age), 'age-keygen');
+    await box.exec(keygen, ['-o', 'key']);
+    const recipient = (await box.exec(keygen, ['-y', 'key'])).stdout;
+    box.project(`stacks:\n  a: { encryptTo: ${recipient} }\n  other: { after: a }`, {});
+    await box.ok(['run', 'a', '--auto-approve']);
+    const ref = await box.ok(['plan', 'other', '--identity', box.path('key')]);
+    expect(box.files('store/data/other').filter((name) => name.includes('upstream-key'))).toEqual([]);
+    await box.ok(['run', 'a', '--auto-approve', '--var', 'n=2']);
+    await box.fails(['apply', ref], 77, 'upstream-changed');
+  });
+
   test('is planned and applied through the library', async () => {
     const box = chain();
     const library = await import(join(PROJECT, 'dist/index.js'));
