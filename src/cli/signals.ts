@@ -13,12 +13,14 @@ const CI_PATIENCE_MS = 7000;
 /** The first SIGTERM, SIGINT or SIGHUP stops the run in good order. Each deliberate further Ctrl-C forces it. */
 export function stopOnSignals(cancellation: Cancellation, log: Logger, terminal: Terminal): void {
   let lastCtrlC: number | undefined;
+  let first: { signal: NodeJS.Signals; at: number } | undefined;
   const receive = (signal: NodeJS.Signals): void => {
     const now = performance.now();
     const forced = signal === 'SIGINT' && lastCtrlC !== undefined && now - lastCtrlC > ECHO_MS;
     if (signal === 'SIGINT' && (forced || lastCtrlC === undefined)) lastCtrlC = now;
     // GitHub follows its SIGINT with a SIGTERM, and kills the job 2.5 seconds after that.
-    if (signal === 'SIGTERM' && lastCtrlC !== undefined && now - lastCtrlC > ECHO_MS) cancellation.announceKill();
+    first ??= { signal, at: now };
+    if (signal === 'SIGTERM' && first.signal === 'SIGINT' && now - first.at > ECHO_MS) cancellation.announceKill();
     if (cancellation.stop.aborted && !forced) return;
     terminal.abandonStalledReader();
     if (forced) {
