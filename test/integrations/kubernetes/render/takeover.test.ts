@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { API_SERVER_TOOLS } from '../../../support/api-server.ts';
@@ -150,6 +151,27 @@ suite("taking over tofu-controller's resources", [...NODE_NEEDS, ...API_SERVER_T
       });
     expect((await can('update', 'secret/credentials')).stdout).toBe('no');
     expect((await can('delete', 'secret/tfstate-staging-fresh')).stdout).toBe('no');
+  });
+
+  test('the Role lets Terraform spread a large state over several Secrets, and shrink it again', async () => {
+    const { node, succeed } = await setUp(
+      {
+        'network/main.tf': 'output "a" {\n value = file("large")\n sensitive = true\n}',
+        'network/large': randomBytes(1_200_000).toString('base64'),
+      },
+      'large',
+    );
+    node.engine = 'terraform';
+    const resource = terraform({ approvePlan: 'auto', serviceAccountName: 'large' }, { name: 'large' });
+    const parts = async () =>
+      (
+        await cluster.kubectl(['get', 'secrets', '-n', 'infra', '-o', 'name', '-l', 'tfstateSecretSuffix=large'])
+      ).stdout.split('\n');
+    await succeed(resource, '--from-controller', '--phase', 'run');
+    expect(await parts()).toContain('secret/tfstate-default-large-part-1');
+    await node.publish({ 'network/large': 'small' });
+    await succeed(resource, '--from-controller', '--phase', 'run');
+    expect(await parts()).toEqual(['secret/tfstate-default-large']);
   });
 
   test.for([false, true])('Secrets reach the plan and the apply, and are not stored; isolated: %s', async (isolate) => {
