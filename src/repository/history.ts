@@ -8,7 +8,7 @@ import type { Entry } from './entries.ts';
 import { listEntries, listStacks, recordsOf } from './entries.ts';
 import type { Slot } from './layout.ts';
 import { stackPrefix } from './layout.ts';
-import type { RecordId } from './records.ts';
+import type { RecordBody, RecordId } from './records.ts';
 import { readRecord } from './records.ts';
 import { refOf } from './refs.ts';
 import type { Repository } from './repository.ts';
@@ -41,9 +41,15 @@ export async function historyOfSlot(repository: Repository, entry: Entry): Promi
   const eventOf = async (id: RecordId): Promise<PlanHistory['events']> => {
     const event = eventName(id);
     const note =
-      event && ((await unlessDamaged(readRecord(repository, entry, id))) as (Note & Partial<Result>) | undefined);
+      event &&
+      ((await unlessDamaged(readRecord(repository, entry, id))) as
+        | (Note & Partial<Result & RecordBody<{ kind: 'reviewed' }>>)
+        | undefined);
     if (!event || !note || ((note.ref ?? refOf(entry)) !== refOf(entry) && entry.digest)) return [];
-    return [{ event, at: note.at, user: note.user, host: note.host, reason: note.reason ?? note.cause }];
+    const { at, user, host, carriedOver } = note;
+    if (id.kind !== 'reviewed') return [{ event, at, user, host, reason: note.reason ?? note.cause }];
+    const whose = carriedOver?.approvers.length ? `, approved by ${carriedOver.approvers.join(', ')}` : '';
+    return carriedOver ? [{ event, at, user, host, reason: `from ${carriedOver.ref}${whose}` }] : [];
   };
   const [plan, found] = await allFinished([
     unlessDamaged(StoredPlan.open(repository, entry)),
@@ -111,6 +117,7 @@ function eventName(id: RecordId): string | undefined {
     rejected: 'rejected',
     approved: 'approved',
     approval: 'approved',
+    reviewed: 'carried-over',
     discarded: 'discarded',
     claim: 'claimed',
     resolved: 'resolved',

@@ -55,8 +55,8 @@ export function listTable(plans: ListedPlan[], now: number): string {
   return text;
 }
 
-/** The counts, with the signs that `show` gives to rows. */
-function signs({ changes, hasChanges, ...rest }: Totals): string {
+/** The counts, with the signs that `show` gives to rows. Warnings about other plans would not fit, and are left to `show`. */
+function signs({ changes, hasChanges, behind: _behind, competing: _competing, ...rest }: Totals): string {
   const marks = {
     delete: '-',
     replace: '-/+',

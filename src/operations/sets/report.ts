@@ -32,6 +32,8 @@ export function resultOfSet(ref: string | undefined, outcomes: readonly StackOut
       approved: listing.approved,
       mode: listing.mode,
       uncommitted: listing.uncommitted,
+      behind: listing.behind,
+      competing: listing.competing,
       caveats: listing.caveats,
     };
     return {

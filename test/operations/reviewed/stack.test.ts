@@ -25,6 +25,7 @@ for (const engine of ENGINES) {
       const state = JSON.parse(box.read('state/a.tfstate'));
       box.write({ 'state/a.tfstate': JSON.stringify({ ...state, serial: state.serial + 1 }) });
       expect(await box.json(reviewed)).toMatchObject({ carriedOver: { ref: second, approvers: [] } });
+      expect(await box.ok(['history'])).toMatch(new RegExp(`carried-over.*from ${second}`));
       expect(box.resources('state/a.tfstate')).toContain('terraform_data.b');
     });
   });
