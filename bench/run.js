@@ -4,6 +4,8 @@ import { apply, plan } from './engine.js';
 import { history } from './history.js';
 import { isolatedBytes, isolatedPlan } from './isolation.js';
 import { manyChangesDiff, manyChangesPut, outputMemory } from './many-changes.js';
+import { largeTransfer, storeMemory } from './large.js';
+import { listAtLatency, roundTrips } from './latency.js';
 import { memory, planMemory } from './memory.js';
 import { awsStacks, changedStacks, manyStacks, stacksMemory } from './stacks.js';
 import { growth, transfer } from './transfer.js';
@@ -15,6 +17,10 @@ const BENCHMARKS = {
   plan,
   apply,
   transfer,
+  'large-transfer': largeTransfer,
+  'store-memory': storeMemory,
+  'round-trips': roundTrips,
+  'list-at-latency': listAtLatency,
   growth,
   memory,
   'plan-memory': planMemory,

@@ -59,7 +59,7 @@ export async function startMinio(program) {
   for (let tries = 1; ; tries++) {
     try {
       await s3Client(endpoint).send(new CreateBucketCommand({ Bucket: MINIO.bucket }));
-      return { endpoint, stop };
+      return { endpoint, stop, folder: join(home, 'data', MINIO.bucket) };
     } catch (error) {
       if (tries === 200 || server.exitCode !== null) throw await stop().then(() => error);
       await sleep(200);

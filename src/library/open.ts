@@ -67,12 +67,13 @@ export async function openPlanToApply(
   const query = parseRef(ref, () => stackNameOf(call));
   if (query.name !== 'latest') return openPlan(call, ref, repository);
   const selector = selectorFor(call, query);
-  const [selected] = await allFinished([
+  const [selected, , newest] = await allFinished([
     selectsAnything(selector) ? latestForState(repository, query.stack, selector) : undefined,
     refuseSeveralStates(repository, query.stack, selector),
+    selectsAnything(selector) ? undefined : resolveRef(repository, query),
   ]);
   // With no plan for the selected state, the newest one is refused, by a message that names the difference.
-  const plan = selected ?? (await StoredPlan.open(repository, await resolveRef(repository, query)));
+  const plan = selected ?? (await StoredPlan.open(repository, newest ?? (await resolveRef(repository, query))));
   if (!selected) await requireState(plan, selector);
   return plan;
 }

@@ -17,6 +17,7 @@ import { Repository } from '../repository/repository.ts';
 import { childEnvironment } from '../runtime/environment.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Values } from '../settings/options.ts';
+import { checkListingOrder } from '../store/check-order.ts';
 
 export interface Check {
   name: string;
@@ -110,11 +111,12 @@ async function examineStore(repository: Repository, examine: Examine): Promise<v
   };
   const consistent = 'Use a store with read-after-write consistency, and no cache in front of it.';
   const written = await examine('store: put', () => store.put(key, body, signal).then(() => 'works'));
-  await examine('store: list', async () => {
+  const listable = await examine('store: list', async () => {
     const found = await toArray(store.list(key, signal));
     return expect(!written || found.length === 1, `does not list a new object. ${consistent}`);
   });
   if (!written) return;
+  if (listable) await examine('store: order', () => checkListingOrder(store, signal));
   const readable = await examine('store: get', async () =>
     expect(
       (await store.get(key, body.length, signal))?.equals(body),

@@ -15,6 +15,18 @@ import type { Chunk, Part } from './schema.ts';
 export interface LocatedPart {
   prefix: string;
   part: Part;
+  /** The first chunk as it is stored, if it has been asked for already. It is checked like any other. */
+  first?: Promise<Buffer | undefined>;
+}
+
+/** Asks for a part's first chunk before it is needed. Give the result to one reader, as `first`. */
+export function askForFirstChunk(
+  { store }: Repository,
+  { prefix, part }: LocatedPart,
+  signal: AbortSignal,
+): Promise<Buffer | undefined> {
+  const key = chunkKey(prefix, 0, part.encryption !== undefined);
+  return awaitedLater(store.get(key, part.chunks[0]?.storedSize ?? 0, signal));
 }
 
 function chunkKey(prefix: string, index: number, encrypted: boolean): string {
@@ -101,12 +113,12 @@ export async function verifyPart(repository: Repository, located: LocatedPart): 
 
 async function fetchChunk(
   { store, signal }: Repository,
-  { prefix, part }: LocatedPart,
+  { prefix, part, first }: LocatedPart,
   index: number,
 ): Promise<{ key: string; stored: Buffer }> {
   const chunk = part.chunks[index] as Chunk;
   const key = chunkKey(prefix, index, part.encryption !== undefined);
-  const stored = await store.get(key, chunk.storedSize, signal);
+  const stored = await (index === 0 && first ? first : store.get(key, chunk.storedSize, signal));
   if (!stored) throw badChunk(key, 'is missing');
   if (stored.length < chunk.storedSize) throw badChunk(key, 'is truncated');
   if (sha256(stored) !== chunk.sha256) throw badChunk(key, 'does not match its SHA-256');

@@ -1,4 +1,5 @@
-import { allFinished } from '../base/async.ts';
+import { setMaxListeners } from 'node:events';
+import { allFinished, onAbort } from '../base/async.ts';
 import { BatonError } from '../base/errors.ts';
 import type { Bytes } from '../base/files.ts';
 import { collect } from '../base/files.ts';
@@ -13,7 +14,7 @@ import type { Entry } from './entries.ts';
 import { hasRecord, reloadEntry } from './entries.ts';
 import { dataPrefix } from './layout.ts';
 import type { LocatedPart } from './parts.ts';
-import { readPart, verifyPart, writePart } from './parts.ts';
+import { askForFirstChunk, readPart, verifyPart, writePart } from './parts.ts';
 import type { RecordBody, RecordId } from './records.ts';
 import { readRecord, recordKey, recordName, writeRecord } from './records.ts';
 import { refOf } from './refs.ts';
@@ -38,6 +39,9 @@ export type PartName =
 
 type PartRecord = Extract<RecordId, { kind: 'part' }>;
 
+/** A larger chunk takes longer to move than to ask for. */
+const LARGEST_READ_AHEAD = 1 << 20;
+
 export function digestOf(manifest: Buffer): string {
   return sha256(manifest).slice(0, 32);
 }
@@ -49,6 +53,7 @@ export function encodeJson(value: Summary | HandOver): Buffer[] {
 /** A plan whose manifest has been checked against its ref. */
 export class StoredPlan {
   readonly ref: string;
+  private readonly firstChunks = new Map<string, Promise<Buffer | undefined>>();
 
   constructor(
     readonly repository: Repository,
@@ -120,6 +125,30 @@ export class StoredPlan {
     return readPart(this.repository, located, decrypt);
   }
 
+  /**
+   * Asks for the start of every part at once, for a caller that will read them one after another. Returns the function
+   * that drops what was not read after all.
+   */
+  readAhead(): () => Promise<void> {
+    const unwanted = new AbortController();
+    const unlisten = onAbort(this.repository.signal, () => unwanted.abort(this.repository.signal.reason));
+    setMaxListeners(0, unwanted.signal);
+    for (const [name, part] of Object.entries(this.manifest.parts)) {
+      if (!part?.chunks[0] || part.chunks[0].storedSize > LARGEST_READ_AHEAD) continue;
+      this.firstChunks.set(
+        name,
+        askForFirstChunk(this.repository, { prefix: dataPrefix(this.entry) + name, part }, unwanted.signal),
+      );
+    }
+    return async () => {
+      unlisten();
+      unwanted.abort();
+      const unread = [...this.firstChunks.values()];
+      this.firstChunks.clear();
+      await Promise.allSettled(unread);
+    };
+  }
+
   async readSummary(): Promise<Summary> {
     return decodeDocument(`The summary of ${this.ref}`, await collect(this.read('summary')), summarySchema);
   }
@@ -180,7 +209,10 @@ export class StoredPlan {
 
   private async locate(name: PartName): Promise<LocatedPart> {
     const part = this.manifest.parts[name];
-    if (part) return { prefix: dataPrefix(this.entry) + name, part };
+    const first = this.firstChunks.get(name);
+    // Its reader frees it.
+    this.firstChunks.delete(name);
+    if (part) return { prefix: dataPrefix(this.entry) + name, part, first };
     if (this.has(name)) return this.locateAttachment(this.attachmentRecord(name));
     const why =
       this.manifest.valuesWithheld && name !== 'errored-state'

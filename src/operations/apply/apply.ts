@@ -1,4 +1,4 @@
-import { onAbort } from '../../base/async.ts';
+import { allFinished, onAbort } from '../../base/async.ts';
 import { EXIT } from '../../base/error-codes.ts';
 import { hasCode, isDamage, messageOf, toBatonError, withContext } from '../../base/errors.ts';
 import { formatDuration } from '../../base/units.ts';
@@ -76,11 +76,13 @@ async function prepareAndClaim(
 ): Promise<Claimed | undefined> {
   let probe: Promise<ProbedEngine | undefined> | undefined;
   let restored: Restored | undefined;
+  let endReadAhead: (() => Promise<void>) | undefined;
   const gate = new ApprovalGate(plan, options);
   try {
     await checkClaimable(plan, options.retry);
     // Even the probe runs a program that the plan may name.
     await gate.checkSignatures();
+    endReadAhead = plan.readAhead();
     probe = probeEngine(run, plan, stack, options);
     const admitted = await admit(plan, stack, options, gate);
     await checkUpstream(plan);
@@ -96,7 +98,7 @@ async function prepareAndClaim(
     throw reason;
   } finally {
     // Even after a refusal, no process of ours may outlive the run.
-    await probe;
+    await allFinished([probe, endReadAhead?.()]);
   }
 }
 
