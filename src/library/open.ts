@@ -65,7 +65,7 @@ export async function openPlanToApply(
   repository: Repository,
 ): Promise<StoredPlan> {
   const query = parseRef(ref, () => stackNameOf(call));
-  if (query.name !== 'latest') return openPlan(call, ref, repository);
+  if (query.name !== 'latest') return (await import('../repository/open-ahead.ts')).openAhead(repository, query);
   const selector = selectorFor(call, query);
   const [selected, , newest] = await allFinished([
     selectsAnything(selector) ? latestForState(repository, query.stack, selector) : undefined,

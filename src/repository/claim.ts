@@ -2,6 +2,7 @@ import { EXIT } from '../base/error-codes.ts';
 import { BatonError, messageOf, unlessDamaged } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { formatDuration } from '../base/units.ts';
+import type { Store } from '../store/store.ts';
 import { StoreError } from '../store/store.ts';
 import { createOwn, encodeStamped } from './documents.ts';
 import { hasRecord } from './entries.ts';
@@ -13,9 +14,23 @@ import { highestTry, lastRealTry } from './status.ts';
 import type { StoredPlan } from './stored-plan.ts';
 
 const PROBE_KEY = 'probes/create-if-absent';
+const probesAhead = new WeakMap<Store, Promise<boolean>>();
 
 /** Whether the store really refuses to create a key twice. Some S3 servers ignore or reject the condition. */
-export async function honoursCreateIfAbsent({ store, signal }: Repository): Promise<boolean> {
+export function honoursCreateIfAbsent({ store, signal }: Repository): Promise<boolean> {
+  const begun = probesAhead.get(store);
+  probesAhead.delete(store);
+  return begun ?? probe(store, signal);
+}
+
+/** Probes now, and keeps the answer, or the failure, for the next `honoursCreateIfAbsent` of this store. */
+export async function probeAhead({ store, signal }: Repository): Promise<void> {
+  const probing = probe(store, signal);
+  probesAhead.set(store, probing);
+  await Promise.allSettled([probing]);
+}
+
+async function probe(store: Store, signal: AbortSignal): Promise<boolean> {
   const body = Buffer.from('tfbaton creates this object twice, and expects the second time to fail.\n');
   try {
     return !(await store.create(PROBE_KEY, body, signal)) || !(await store.create(PROBE_KEY, body, signal));

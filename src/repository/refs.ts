@@ -34,6 +34,11 @@ export function parseRef(text: string | undefined, currentStack: () => string): 
   return { stack: slash === -1 ? currentStack() : checkStackName(ref.slice(0, slash)), name };
 }
 
+/** How the id of its slot starts, if the query is a full ref. */
+export function idPrefixOf({ name }: RefQuery): string | undefined {
+  return FULL_NAME.test(name) ? invertDigits(name.slice(0, name.indexOf('-')).replace(/\D/g, '')) : undefined;
+}
+
 export function refOf(entry: Entry): string {
   return formatRef(entry, entry.digest ?? 'missing');
 }

@@ -40,7 +40,7 @@ export type PartName =
 type PartRecord = Extract<RecordId, { kind: 'part' }>;
 
 /** A larger chunk takes longer to move than to ask for. */
-const LARGEST_READ_AHEAD = 1 << 20;
+export const LARGEST_READ_AHEAD = 1 << 20;
 
 export function digestOf(manifest: Buffer): string {
   return sha256(manifest).slice(0, 32);

@@ -2,7 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { toArray } from '../../src/base/async.ts';
 import { collect } from '../../src/base/files.ts';
+import { honoursCreateIfAbsent } from '../../src/repository/claim.ts';
+import { openAhead } from '../../src/repository/open-ahead.ts';
 import { prune } from '../../src/repository/prune.ts';
+import { parseRef } from '../../src/repository/refs.ts';
 import { StoredPlan } from '../../src/repository/stored-plan.ts';
 import { verifyAll } from '../../src/repository/verify.ts';
 import { intercepted } from '../support/faulty-store.ts';
@@ -62,4 +65,23 @@ test('a part that is read ahead is asked for once, and is checked all the same',
   await store.put(key, (await store.get(key)).reverse());
   plan.readAhead();
   await expect(collect(plan.read('plan'))).rejects.toThrow('does not match its SHA-256');
+});
+
+test('a full ref has its manifest, its parts and the probe after two round trips', async () => {
+  const memory = new MemoryStore();
+  await honoursCreateIfAbsent(repositoryOver(memory));
+  const { ref } = await storePlan(memory);
+  const store = inLockstep(memory);
+  const plan = await openAhead(repositoryOver(store), parseRef(ref));
+  expect(String(await collect(plan.read('plan')))).toBe('a plan of app');
+  expect(await honoursCreateIfAbsent(plan.repository)).toBe(true);
+  expect(store.rounds).toBe(2);
+});
+
+test('opening an applied plan that way writes nothing', async () => {
+  const store = new MemoryStore();
+  const { ref } = await appliedPlan(store);
+  const before = store.keys();
+  await openAhead(repositoryOver(store), parseRef(ref));
+  expect(store.keys()).toEqual(before);
 });
