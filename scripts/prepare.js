@@ -9,7 +9,7 @@ const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, 'package.jso
 
 function isInstalled([name, version]) {
   const folder = join(root, 'node_modules', name);
-  return existsSync(folder) && manifestIn(folder).version === version;
+  return existsSync(join(folder, 'package.json')) && manifestIn(folder).version === version;
 }
 
 if (!Object.entries(manifestIn(root).devDependencies).every(isInstalled)) {
