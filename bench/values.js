@@ -1,4 +1,4 @@
-// Peak memory of the views with values. The bar is 192 MiB.
+// Peak memory of the views with values.
 import { closeSync, mkdirSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { printPeaks } from './memory.js';
 import { putArguments, RUNNERS } from './workbench.js';
