@@ -81,6 +81,7 @@ export async function awsStacks(bench) {
   const env = {
     TF_CLI_CONFIG_FILE: writeEngineConfig(bench.path('aws.tfrc'), [ensureTool('aws-provider')]),
     TF_PLUGIN_CACHE_DIR: bench.path('plugins'),
+    AWS_ENDPOINT_URL: bench.minio.endpoint,
   };
   mkdirSync(env.TF_PLUGIN_CACHE_DIR);
   const lock =

@@ -1,4 +1,6 @@
+import { BatonError } from '../base/errors.ts';
 import type { ExecResult, HistoryEntry, ResolveResult } from '../operations/result-types.ts';
+import type { Stack } from '../operations/stack.ts';
 import { checkStackName } from '../repository/layout.ts';
 import { parseRef, resolveRef } from '../repository/refs.ts';
 import type { Call } from './call.ts';
@@ -6,7 +8,25 @@ import { onStack, openPlan, openRepository, stackNameOf } from './open.ts';
 
 export async function execEngine(call: Call, handOver?: () => Promise<void>): Promise<ExecResult> {
   const { execInStack } = await import('../operations/exec.ts');
-  return onStack(call, (run, stack) => execInStack(run, stack, call.settings, handOver));
+  return onStack(call, async (run, stack) => {
+    const variables = [...call.settings.variables, { varFile: await upstreamFiles({ ...call, run }, stack) }];
+    return execInStack(run, stack, { ...call.settings, variables }, handOver);
+  });
+}
+
+/** The values of a project stack's `varFrom`. A repair such as `force-unlock` must work without them too. */
+async function upstreamFiles(call: Call, stack: Stack): Promise<string[]> {
+  const links = call.settings.configFile?.links;
+  if (!links?.edges.some(({ takes }) => takes.length > 0)) return [];
+  const { placeAlone, valuesOnly, writeUpstreamValues } = await import('../operations/sets/placement.ts');
+  try {
+    return writeUpstreamValues(call.run, await placeAlone(await openRepository(call), stack, valuesOnly(links), false));
+  } catch (error) {
+    call.run.stop.throwIfAborted();
+    if (!(error instanceof BatonError)) throw error;
+    call.run.log.warn(`The engine gets no variable from varFrom. ${error.message}`);
+    return [];
+  }
 }
 
 export async function resolveStuck(call: Call, ref: string): Promise<ResolveResult> {

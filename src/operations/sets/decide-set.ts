@@ -2,6 +2,7 @@ import { mapAhead, toArray } from '../../base/async.ts';
 import { BatonError } from '../../base/errors.ts';
 import type { StoredSet } from '../../repository/sets.ts';
 import type { StoredPlan } from '../../repository/stored-plan.ts';
+import { actorOf } from '../../runtime/identity.ts';
 import type { Decision } from '../decide.ts';
 import type { DecisionResult } from '../result-types.ts';
 import { outcomesOf, resultOfSet } from './report.ts';
@@ -20,6 +21,14 @@ export async function decideSet(
   const plans = outcomes.flatMap(({ plan }) => plan ?? []);
   const closed = plans.find(({ status }) => status === 'rejected' || status === 'discarded');
   const open = plans.filter(({ status }) => !['applying', 'applied', 'state-lost', 'resolved'].includes(status));
+  // A pipeline in which nothing changed goes through the same steps as any other.
+  if (plans.length === 0)
+    return {
+      ...resultOfSet(set.ref, outcomes),
+      decision,
+      by: actorOf(set.repository.run).user,
+      at: new Date().toISOString(),
+    };
   if (open.length === 0)
     throw new BatonError('plan-applied', `${set.ref} has no plan left to apply, so it cannot be ${decision}.`);
   // That member's refusal comes before any record is written.

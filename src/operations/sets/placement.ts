@@ -169,12 +169,16 @@ export function withUpstreamValues<Options extends SiteOptions>(
   site: Site<Options>,
   placement: Placement | undefined,
 ): Site<Options> {
-  const flags = [...(placement?.values ?? [])].map(([variable, json]) => {
-    const file = run.scratch.file('upstream.tfvars.json');
-    writeFileSync(file, `{${JSON.stringify(variable)}:${json}}`, { mode: 0o600 });
-    return `-var-file=${file}`;
-  });
+  const flags = (placement ? writeUpstreamValues(run, placement) : []).map((file) => `-var-file=${file}`);
   return { ...site, options: { ...site.options, engineArgs: [...site.options.engineArgs, ...flags] } };
+}
+
+export function writeUpstreamValues({ scratch }: Run, { values }: Placement): string[] {
+  return [...values].map(([variable, json]) => {
+    const file = scratch.file('upstream.tfvars.json');
+    writeFileSync(file, `{${JSON.stringify(variable)}:${json}}`, { mode: 0o600 });
+    return file;
+  });
 }
 
 /** The links without the order, for work that needs only the values of the stack's variables. */

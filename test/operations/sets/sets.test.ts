@@ -139,6 +139,16 @@ suite('a set', ['tofu', 'age'], () => {
     await box.fails(['apply', ref], 77, 'upstream-changed');
   });
 
+  test('with nothing changed is empty and can be approved, and exec gets the values of varFrom', async () => {
+    const box = chain().project('stacks:\n  a:\n  b: { varFrom: { n: a.n } }', {});
+    await box.ok(['run', '--all', '--auto-approve']);
+    const { ref, members } = await box.set(['plan', '--changed']);
+    expect(members).toEqual([]);
+    await box.ok(['approve', ref]);
+    await box.ok(['apply', ref, '--require-approval']);
+    expect(await box.ok(['exec', 'b', '--', 'console'], { input: 'var.n + 41' })).toBe('42');
+  });
+
   test('is planned and applied through the library', async () => {
     const box = chain();
     const library = await import(join(PROJECT, 'dist/index.js'));
