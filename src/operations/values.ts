@@ -7,6 +7,7 @@ import type { Summary } from '../review/summary.ts';
 import { labelOf } from '../review/summary.ts';
 import type { ValueChanges } from '../review/value-lines.ts';
 import { Comparison } from '../review/values/compare.ts';
+import { documentReader } from '../review/values/documents.ts';
 import { MarkedValues } from '../review/values/secrets.ts';
 import type { RawChange, Side } from '../review/values/sides.ts';
 import { comparable, isIncomplete } from '../review/values/sides.ts';
@@ -38,8 +39,7 @@ export async function addValues(
   json: JsonSource,
   limits: ValueLimits = {},
 ): Promise<void> {
-  const secrets = new MarkedValues();
-  await collectSecrets(json, secrets);
+  const newComparison = await comparisonsOf([json], limits);
   const rooms = { destructive: ROOM / (limits.plans ?? 1), other: ROOM / (limits.plans ?? 1) };
   const roomFor = (actions: string[]): keyof typeof rooms =>
     ['create', 'update'].includes(actions.join()) ? 'other' : 'destructive';
@@ -48,7 +48,7 @@ export async function addValues(
     wants: (actions) => rooms[roomFor(actions)] > Number.NEGATIVE_INFINITY,
     visit(kind, label, change) {
       const room = roomFor(change.actions);
-      const values = rooms[room] > 0 ? valuesOfChange(change, secrets, limits) : NO_ROOM;
+      const values = rooms[room] > 0 ? valuesOfChange(change, newComparison()) : NO_ROOM;
       rooms[room] -= values === NO_ROOM ? Number.POSITIVE_INFINITY : sizeOf(values);
       found.set(`${kind} ${label}`, values);
     },
@@ -69,8 +69,7 @@ export async function addValuesToDiff(
   limits: ValueLimits = {},
 ): Promise<void> {
   if (diff.identical) return;
-  const secrets = new MarkedValues();
-  for (const json of [first, second]) await collectSecrets(json, secrets);
+  const newComparison = await comparisonsOf([first, second], limits);
   const differences = new Map(
     [...diff.added, ...diff.changed, ...diff.removed].map((found) => [labelOf(found), found]),
   );
@@ -91,7 +90,7 @@ export async function addValuesToDiff(
     });
 
   await walk(first, (difference, change) => {
-    if (difference.to === undefined) return show(difference, () => valuesOfChange(change, secrets, limits));
+    if (difference.to === undefined) return show(difference, () => valuesOfChange(change, newComparison()));
     if (roomToCompare > 0) roomToCompare -= 500 + JSON.stringify(change).length;
     if (roomToCompare > 0) earlier.set(difference, change);
   });
@@ -99,26 +98,19 @@ export async function addValuesToDiff(
     const old = earlier.get(difference);
     const hadValues = difference.from !== undefined && !['move', 'import'].includes(difference.from);
     show(difference, () =>
-      old ? valuesBetween(old, change, secrets, limits) : hadValues ? NO_ROOM : valuesOfChange(change, secrets, limits),
+      old ? valuesBetween(old, change, newComparison()) : hadValues ? NO_ROOM : valuesOfChange(change, newComparison()),
     );
   });
 }
 
-function valuesOfChange(change: RawChange, secrets: MarkedValues, limits: ValueLimits): ValueChanges | undefined {
-  const comparison = newComparison(secrets, limits);
+function valuesOfChange(change: RawChange, comparison: Comparison): ValueChanges | undefined {
   comparison.addAttributes(
     comparable([{ value: change.before }, { value: change.after, unknown: change.after_unknown }], [change]),
   );
   return comparison.result(isIncomplete(change));
 }
 
-function valuesBetween(
-  first: RawChange,
-  second: RawChange,
-  secrets: MarkedValues,
-  limits: ValueLimits,
-): ValueChanges | undefined {
-  const comparison = newComparison(secrets, limits);
+function valuesBetween(first: RawChange, second: RawChange, comparison: Comparison): ValueChanges | undefined {
   const planned = ({ after, after_unknown: unknown }: RawChange): Side => ({ value: after, unknown });
   comparison.addAttributes(comparable([planned(first), planned(second)], [first, second]));
   const becomesUnknown = [first.after_unknown, second.after_unknown];
@@ -129,8 +121,12 @@ function valuesBetween(
   return comparison.result(isIncomplete(first) || isIncomplete(second));
 }
 
-function newComparison(secrets: MarkedValues, { all }: ValueLimits): Comparison {
-  return new Comparison(secrets, all ? 2000 : 50);
+/** Finds the plans' secrets first, since a copy may come before the value that is marked. */
+async function comparisonsOf(plans: JsonSource[], { all }: ValueLimits): Promise<() => Comparison> {
+  const secrets = new MarkedValues();
+  for (const json of plans) await collectSecrets(json, secrets);
+  const documentIn = documentReader();
+  return () => new Comparison(secrets, documentIn, all ? 2000 : 50);
 }
 
 function sizeOf(values: ValueChanges | undefined): number {

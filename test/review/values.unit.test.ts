@@ -52,6 +52,13 @@ test("either side's mark hides both, and an unknown hides what it replaces", asy
   ]);
 });
 
+test('what is not yet known does not crowd out what is', async () => {
+  expect(await linesOf(null, { port: 22 }, { after_unknown: { arn: true, id: true } })).toEqual([
+    '+ port = 22',
+    '+ arn, id = (known after apply)',
+  ]);
+});
+
 test('a marked value is found beside a huge one, and a piece of a marked document is found alone', async () => {
   const holder = update(
     {},

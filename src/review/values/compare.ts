@@ -1,15 +1,16 @@
 import { plural } from '../../base/units.ts';
 import type { ValueChanges, ValueLine } from '../value-lines.ts';
 import { differingPairs } from './align.ts';
-import { documentIn } from './documents.ts';
+import type { DocumentReader } from './documents.ts';
 import type { MarkedValues } from './secrets.ts';
-import { isContainer, memberOf, Opaque, SENSITIVE, TOO_LONG } from './sides.ts';
+import { isContainer, memberOf, Opaque, SENSITIVE, TOO_LONG, UNKNOWN } from './sides.ts';
 
 const LONGEST_VALUE = 200;
 const LONGEST_KEY = 100;
 /** How much that two long strings have in common is shown before the first difference. */
 const LEAD_IN = 40;
 const DEEPEST = 64;
+const UNKNOWNS_PER_LINE = 6;
 
 /** Collects the differences within one change. Every value that a view shows leaves through here. */
 export class Comparison {
@@ -18,16 +19,23 @@ export class Comparison {
 
   constructor(
     private readonly secrets: MarkedValues,
+    private readonly documentIn: DocumentReader,
     private readonly mostLines: number,
   ) {}
 
   addAttributes(attributes: Iterable<[name: string, before: unknown, after: unknown]>, prefix = ''): void {
+    // A new resource has dozens of attributes that are not yet known. They share a line, so that the others have room.
+    const unknown: string[] = [];
     try {
       for (const [name, before, after] of attributes) {
+        const path = prefix + keyText(name).replace(/^\./, '');
         // An attribute that is null is one that is not set.
-        this.compare(prefix + keyText(name).replace(/^\./, ''), before ?? undefined, after ?? undefined, 0);
+        if ((before ?? null) === null && after instanceof Opaque && after.label === UNKNOWN) unknown.push(path);
+        else this.compare(path, before ?? undefined, after ?? undefined, 0);
         if (this.isCut) return;
       }
+      for (let at = 0; at < unknown.length; at += UNKNOWNS_PER_LINE)
+        this.add({ path: unknown.slice(at, at + UNKNOWNS_PER_LINE).join(', '), after: UNKNOWN });
     } catch (error) {
       // A value can nest deeper than the stack allows.
       if (!(error instanceof RangeError)) throw error;
@@ -78,7 +86,7 @@ export class Comparison {
     if (![before, after].every((side) => side === undefined || typeof side === 'string')) return false;
     const texts = [before, after] as (string | undefined)[];
     const count = this.lines.length;
-    const documents = texts.map((text) => (text === undefined ? undefined : documentIn(text)));
+    const documents = texts.map((text) => (text === undefined ? undefined : this.documentIn(text)));
     if (documents.every((document, side) => document || texts[side] === undefined)) {
       this.compare(path, documents[0], documents[1], depth);
       if (this.lines.length === count) this.add({ path, after: '(the same data, written differently)' });
@@ -104,7 +112,7 @@ export class Comparison {
   }
 
   private holdsSecretAnywhere(value: unknown): boolean {
-    const inner = typeof value === 'string' ? documentIn(value) : value;
+    const inner = typeof value === 'string' ? this.documentIn(value) : value;
     return (
       this.holdsSecret(value) ||
       (isContainer(inner) &&

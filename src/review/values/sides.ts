@@ -17,7 +17,7 @@ export const INCOMPLETE = '\0incomplete';
 
 export const SENSITIVE = '(sensitive)';
 export const TOO_LONG = '(too long to show)';
-const UNKNOWN = '(known after apply)';
+export const UNKNOWN = '(known after apply)';
 const REPLACED_BY_UNKNOWN = '(hidden)';
 
 /** Stands for a value that is shown as `label`. Two are equal if their identities are. */
