@@ -40,7 +40,7 @@ export function listingOf(plan: StoredPlan): PlanListing {
   };
 }
 
-export function headingOf(plan: StoredPlan): Heading {
+export function headingOf(plan: StoredPlan, planner = plan.manifest.author): Heading {
   const { engine, workspace = 'default', state, commit, createdAt, changes, hasChanges } = plan.manifest;
   const { mode, uncommitted, caveats, behind, competing } = plan.manifest;
   const facts = [
@@ -50,7 +50,7 @@ export function headingOf(plan: StoredPlan): Heading {
     state && describeState(state),
     workspace !== 'default' && `workspace ${workspace}`,
     commit && `commit ${commit.slice(0, 12)}`,
-    `planned ${createdAt.replace(/T(\d\d:\d\d).*/, ' $1')} UTC`,
+    `planned ${createdAt.replace(/T(\d\d:\d\d).*/, ' $1')} UTC${planner ? ` by ${planner}` : ''}`,
     ...failedCheckFacts(caveats),
   ];
   return {

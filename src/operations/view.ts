@@ -25,16 +25,19 @@ export interface ViewOptions extends ValueLimits {
 const TRY_VERBS: Partial<Record<Status, string>> = { applied: 'Applied', applying: 'Being applied' };
 
 export async function viewOf(plan: StoredPlan, options: ViewOptions): Promise<PlanView> {
-  const [summary, history] = await allFinished([plan.readSummary(), whoDidWhat(plan)]);
+  const [summary, planners, history] = await allFinished([
+    plan.readSummary(),
+    unlessDamaged(plan.planners()),
+    historyOf(plan),
+  ]);
   if (options.values) await (await import('./values.ts')).addValues(summary, () => plan.read('json'), options);
-  return { heading: { ...headingOf(plan), history }, summary };
+  return { heading: { ...headingOf(plan, planners?.[0]), history }, summary };
 }
 
-/** Who planned, decided and applied. A damaged record must not keep a reviewer from the plan, so it has no line. */
-export async function whoDidWhat(plan: StoredPlan): Promise<Phrase[]> {
+/** Who decided and applied. A damaged record must not keep a reviewer from the plan, so it has no line. */
+async function historyOf(plan: StoredPlan): Promise<Phrase[]> {
   const { entry, manifest } = plan;
-  const [planners = [], rejection, { approvals }, reviewed, discard, claim] = await allFinished([
-    unlessDamaged(plan.planners()),
+  const [rejection, { approvals }, reviewed, discard, claim] = await allFinished([
     unlessDamaged(plan.readRecord({ kind: 'rejected' })),
     readApprovals(plan),
     unlessDamaged(plan.readRecord({ kind: 'reviewed' })),
@@ -42,7 +45,6 @@ export async function whoDidWhat(plan: StoredPlan): Promise<Phrase[]> {
     unlessDamaged(plan.readRecord({ kind: 'claim', tryNumber: lastRealTry(entry) })),
   ]);
   return [
-    ...planners.flatMap((user) => deed('Planned', { user, at: manifest.createdAt })),
     ...originOf(manifest),
     ...deed('Rejected in a run', rejection),
     ...approvals.flatMap((approval) => deed('Approved', approval)),

@@ -28,7 +28,7 @@ export interface Heading extends Totals {
   title: string;
   facts: string[];
   stack?: string;
-  /** Who planned, approved and applied, a line for each. */
+  /** Where it came from, and who approved and applied it, a line for each. */
   history?: Phrase[];
 }
 

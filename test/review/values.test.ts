@@ -102,7 +102,7 @@ test('list finds plans by commit, pull request, label, status, time and prefix, 
     ['--since', '2999-01-01'],
   ])
     expect(await found(...miss)).toEqual([]);
-  expect(await box.ok(['show', first])).toMatch(/^Planned by planner at .* UTC$/m);
+  expect(await box.ok(['show', first])).toMatch(/planned .* UTC by planner\b/);
   expect(await box.ok(['show', second])).toMatch(/^Approved by reviewer at/m);
 
   const long = await put(`platform-${'infra-'.repeat(7)}network`, {});

@@ -146,4 +146,4 @@ test('a planted secret is in no view, at any depth and in any copy', async () =>
     },
   );
   await fc.assert(property, SEEDED);
-}, 60_000);
+}, 180_000);

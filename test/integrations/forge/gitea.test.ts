@@ -39,7 +39,7 @@ suite('comment, on a real Gitea', ['gitea', 'tofu'], () => {
     let ref = await box.plan();
     const planned = await commentOn(ref);
     expect(planned).toMatchObject({ id: first.id, action: 'updated', status: 'ready' });
-    expect(planned.body).toMatch(/### 1 to create.* in `app`.*Planned by `planner`.*terraform_data\.a/s);
+    expect(planned.body).toMatch(/### 1 to create.* in `app`.*UTC by planner`.*terraform_data\.a/s);
     expect((await commentOn(ref)).action).toBe('unchanged');
 
     await box.ok(['approve', ref, '--by', 'reviewer']);
