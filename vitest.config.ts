@@ -13,7 +13,7 @@ export default defineConfig({
         test: {
           name: 'system',
           include: ['test/**/*.test.ts'],
-          exclude: [UNIT, 'test/images/**'],
+          exclude: [UNIT, 'test/images/**', 'test/cluster/**'],
           globalSetup: 'test/support/global-setup.ts',
           ...timeouts,
         },

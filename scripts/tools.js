@@ -31,6 +31,7 @@ const TOOLS = {
   'aws-provider': providers('aws=6.46.0'),
   minio: { packages: ['minio-server=2025.01.20.14.49.07'] },
   'kube-apiserver': { packages: ['kubernetes-server=1.34.3'] },
+  kubelet: { packages: ['kubernetes-server=1.34.3'], program: 'kubelet' },
   kubectl: { packages: ['kubernetes-client=1.34.3'] },
   etcd: { packages: ['etcd'] },
   consul: { packages: ['consul'] },

@@ -13,7 +13,10 @@ const CHMOD_WAIT_MS = 25;
 const HUNG_VOLUME_MS = 2000;
 const NO_HARD_LINKS = new Set(['EPERM', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS', 'EXDEV', 'EMLINK']);
 const TRANSIENT = new Set(['ESTALE', 'EIO', 'EAGAIN', 'EBUSY', 'ETIMEDOUT']);
-const NEEDS_ACCESS = "Give this user write access (in a pod, set fsGroup to the volume's group) or change --store.";
+const NEEDS_ACCESS =
+  "Give this user access, or change --store. A pod's fsGroup does that on a disk, but not on NFS or EFS. There, use " +
+  'an access point, or have root or the export\'s owner make the store\'s folder: "install -d -m 2770 -g GROUP FOLDER", ' +
+  "where GROUP is the pod's fsGroup (65532 in a rendered Job).";
 const NEEDS_SPACE = 'Free some space with "tfbaton prune", or enlarge the volume.';
 const ADVICE: Record<string, string> = {
   EACCES: NEEDS_ACCESS,

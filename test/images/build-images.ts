@@ -1,10 +1,10 @@
-import { mkdirSync, mkdtempSync, readFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onPath } from '../../scripts/tools.js';
-import { buildahIn } from './buildah.ts';
-import { makeStandIns } from './stand-ins.ts';
+import { buildahIn } from './buildah.js';
+import { makeStandIns } from './stand-ins.js';
 
 /** The builds that the manual gives, in order: a tag, a Dockerfile's folder, and further flags. */
 const BUILDS = [
@@ -27,14 +27,13 @@ export default async function setup(project) {
   };
   const inProject = (path) => join(project.config.root, path);
   try {
-    const [, release] = /debian:(\w+)/.exec(readFileSync(inProject('Dockerfile'), 'utf8'));
     console.error('Making stand-ins for the base images');
-    const bases = Object.entries(await makeStandIns(buildah, release)).map((pair) => `--build-arg=${pair.join('=')}`);
+    const bases = await makeStandIns(buildah);
     const images = {};
     for (const [tag, context, ...flags] of BUILDS) {
       console.error(`Building tfbaton:${tag}`);
       const name = `tfbaton:${tag}`;
-      await buildah('build', '--pull-never', '--layers', '--tag', name, ...bases, ...flags, inProject(context));
+      await buildah('build', '--layers', '--tag', name, ...bases, ...flags, inProject(context));
       const { config, rootfs } = JSON.parse(await buildah('inspect', '--type=image', name)).OCIv1;
       const root = await buildah('mount', await buildah('from', '--pull-never', name));
       // A container runtime makes its mount points before the root becomes read-only.

@@ -3,6 +3,7 @@ import {
   cpSync,
   existsSync,
   mkdirSync,
+  readFileSync,
   realpathSync,
   renameSync,
   rmSync,
@@ -13,8 +14,12 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { CACHE, ensureTool, onPath } from '../../scripts/tools.js';
 
-/** Makes the base images from local parts, with files where the published ones have them. Returns build arguments. */
-export async function makeStandIns(buildah, release) {
+export const [, DEBIAN_RELEASE] = /debian:(\w+)/.exec(
+  readFileSync(new URL('../../Dockerfile', import.meta.url), 'utf8'),
+);
+
+/** Makes the base images from local parts, with files where the published ones have them. Returns the build's flags. */
+export async function makeStandIns(buildah) {
   const make = async (name, from, fill) => {
     const container = await buildah('from', '--pull-never', from);
     await fill(await buildah('mount', container));
@@ -22,23 +27,25 @@ export async function makeStandIns(buildah, release) {
     return `localhost/stand-in-${name}`;
   };
   const holding = (tool, path) => make(tool, 'scratch', (root) => place(ensureTool(tool), join(root, path)));
-  const system = await debianSystem(release);
+  const system = await debianSystem();
   const debian = await make('debian', 'scratch', (root) => execa('cp', ['-a', `${system}/.`, root]));
-  return {
+  const images = {
     DEBIAN_IMAGE: debian,
     NODE_IMAGE: await make('node', debian, addNode),
     OPENTOFU_IMAGE: await holding('tofu', 'usr/local/bin/tofu'),
     TERRAFORM_IMAGE: await holding('terraform', 'bin/terraform'),
     KUBECTL_IMAGE: await holding('kubectl', 'bin/kubectl'),
   };
+  return ['--pull-never', ...Object.entries(images).map((pair) => `--build-arg=${pair.join('=')}`)];
 }
 
-async function debianSystem(release) {
-  const folder = join(CACHE, 'images', release);
+/** The root folder of a minimal Debian, made once. */
+export async function debianSystem() {
+  const folder = join(CACHE, 'images', DEBIAN_RELEASE);
   if (existsSync(folder)) return folder;
   const partial = `${folder}.${process.pid}`;
   mkdirSync(partial, { recursive: true });
-  await execa('debootstrap', ['--variant=minbase', release, partial]);
+  await execa('debootstrap', ['--variant=minbase', DEBIAN_RELEASE, partial]);
   for (const unused of ['var/cache/apt/archives', 'usr/share/locale', 'usr/share/doc'])
     rmSync(join(partial, unused), { recursive: true });
   renameSync(partial, folder);
