@@ -160,10 +160,11 @@ export class Engine {
     }
     const fields = { engine: found.name, version: found.version };
     const using = `Using ${describeEngine(found)} (${path})`;
+    this.run.log.info(fields, `${using}, since ${reason}`);
     if (pinned && pinned.version !== found.version) {
       const advice = 'Install that version, give it with --engine, or correct the file.';
       this.run.log.warn(fields, `${using}, though ${pinned.file} names ${pinned.version}. ${advice}`);
-    } else this.run.log.info(fields, `${using}, since ${reason}`);
+    }
     return found;
   }
 

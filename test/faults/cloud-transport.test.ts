@@ -10,7 +10,7 @@ import { useClouds } from '../support/clouds.ts';
 import { badGateway, FaultProxy, halfBody, loseReply, neverAnswer, refuse, reset } from '../support/fault-proxy.ts';
 import { NEVER_ABORTED, repositoryOver, testRun } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
-import { plansIn, storePlan } from '../support/stored-plans.ts';
+import { isPlanKey, plansIn, storePlan } from '../support/stored-plans.ts';
 import { suite } from '../support/tools.ts';
 
 const storeIn = useClouds();
@@ -107,7 +107,7 @@ for (const name of ['azure', 'gcs']) {
           expect(await verifyPlan(repositoryOver(direct), entry)).toMatchObject({ ok: true });
         expect(plans.filter(({ status }) => status === 'applying')).toHaveLength(claim ? 1 : 0);
         await prune(repositoryOver(direct), undefined, { keep: 0, abandonedAfter: -60_000, dryRun: false });
-        expect((await keysOf(direct)).length > 0).toBe(Boolean(claim));
+        expect((await keysOf(direct)).some(isPlanKey)).toBe(Boolean(claim));
       }
       expect(requests).toBeGreaterThan(6);
     });

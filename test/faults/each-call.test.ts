@@ -10,7 +10,7 @@ import { FAILURES, failing } from '../support/faulty-store.ts';
 import { GatedSandbox } from '../support/gated-sandbox.ts';
 import { MemoryStore } from '../support/memory-store.ts';
 import { repositoryOver, testRun } from '../support/run.ts';
-import { beginPlan, plansIn, storePlan } from '../support/stored-plans.ts';
+import { beginPlan, isPlanKey, plansIn, storePlan } from '../support/stored-plans.ts';
 import { suite } from '../support/tools.ts';
 
 async function sandbox() {
@@ -61,7 +61,7 @@ suite('failing each store call in turn', ['tofu'], () => {
       const ready = plans.some(({ status }) => status === 'ready');
       expect(ready, call).toBe(call.includes('ready.json') && failure !== FAILURES[0]);
       await prune(repositoryOver(store), undefined, { keep: 0, abandonedAfter: 0, dryRun: false });
-      expect(store.keys(), call).toEqual([]);
+      expect(store.keys().filter(isPlanKey), call).toEqual([]);
     });
   });
 

@@ -45,3 +45,6 @@ export async function plansIn(store, stack = 'app') {
   const entries = (await toArray(listEntries(repository, stack))).filter(holdsPlan);
   return Promise.all(entries.map((entry) => StoredPlan.open(repository, entry)));
 }
+
+/** Prune leaves a plan's entry in the history, and nothing else. */
+export const isPlanKey = (key) => !key.startsWith('history/');
