@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { barrier } from './barrier.ts';
+import { fromManual } from './manual.ts';
+import { Namespace, onNode } from './namespace.ts';
+import { addClaim, addNfsVolume } from './volumes.ts';
+
+async function setUp(exported) {
+  const namespace = await Namespace.create({ 'network/main.tf': 'resource "terraform_data" "a" {}' });
+  const folder = await addNfsVolume(namespace, exported);
+  await addClaim(namespace);
+  namespace.describe();
+  return { namespace, ...folder };
+}
+
+/** Plans as the default user. Then a pod of each of two other users goes for the claim, at the same moment. */
+async function expectOneApplyOfTwo(namespace, onServer) {
+  const { message: ref } = await namespace.succeeded(await namespace.start());
+  const users = [48_213, 48_214];
+  await namespace.add({ kind: 'ConfigMap', metadata: { name: 'hooks' }, data: { 'pre-apply': await barrier(2) } });
+  const hooks = {
+    env: [{ name: 'TFBATON_HOOKS_DIR', value: '/hooks' }],
+    volumes: [{ name: 'hooks', configMap: { name: 'hooks' } }],
+    volumeMounts: [{ name: 'hooks', mountPath: '/hooks' }],
+  };
+  const jobs = [];
+  for (const user of users) {
+    namespace.describe({}, { ...hooks, podSecurityContext: { runAsUser: user, runAsGroup: user } });
+    jobs.push(await namespace.start(`--phase apply --plan ${ref}`));
+  }
+  const racers = [];
+  for (const [index, job] of jobs.entries()) {
+    const { pods, ends } = await namespace.finished(job);
+    racers.push({ user: users[index], ends, applied: (await namespace.logs(pods[0])).includes('Apply complete!') });
+  }
+  const [loser, winner] = racers.sort((a, b) => a.applied - b.applied);
+  expect(winner).toMatchObject({ applied: true, ends: [{ exitCode: 0, message: ref }] });
+  expect(loser).toMatchObject({ applied: false, ends: [{ exitCode: 75 }] });
+  expect(namespace.backend.resources).toEqual(['a']);
+  const files = await onNode(`find ${onServer} -type f -printf '%U:%G %m\\n' | sort -u`);
+  expect(files.split('\n')).toEqual([`${winner.user}:65532 660`, '65532:65532 660']);
+}
+
+test('a new root-squashed export fails four pods with advice, and after that two users share it', async () => {
+  const { namespace, onServer } = await setUp('root-squashed');
+  const job = await namespace.start();
+  const command = fromManual('volumes.md', 'install -d -m 2770 -g 65532 /srv/export');
+  const advised = { exitCode: 69, message: expect.stringMatching(/NFS.*install -d -m 2770 -g/) };
+  expect(await namespace.finished(job)).toMatchObject({
+    verdict: 'BackoffLimitExceeded',
+    ends: Array(4).fill(advised),
+  });
+
+  await onNode(command.replace('/srv/export', onServer));
+  await namespace.shell(fromManual('kubernetes.md', 'kubectl delete jobs').replace('kubectl', 'kubectl -n infra'));
+  await expectOneApplyOfTwo(namespace, onServer);
+});
