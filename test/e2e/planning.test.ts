@@ -48,7 +48,8 @@ for (const engine of ENGINES) {
       expect((await box.json(['list'])).map(({ ref }) => ref)).toEqual([good]);
     });
 
-    test('the 6.5 MB plan comes back byte for byte, and applies', async () => {
+    // Terraform rewrites the whole state after each resource, which takes it minutes here.
+    test('the 6.5 MB plan comes back byte for byte, and applies', { timeout: 900_000 }, async () => {
       const box = new Sandbox({ engine }).stack().copy('test/fixtures/large-plan/main.tf', 'stack/main.tf');
       const ref = await box.plan('--hook', 'post-plan=cp "$TFBATON_PLAN_FILE" ../original.tfplan');
       for (const part of ['plan', 'json', 'text']) await box.ok(['get', ref, part, '-o', part]);
