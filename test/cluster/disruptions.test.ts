@@ -47,3 +47,32 @@ test('an evicted plan is made again; an evicted apply saves its state, and its r
   expect(backend.resources).toContain('first');
   expect(backend.lock).toBe('');
 });
+
+test('an evicted run saves its state, and is not tried again', async () => {
+  const namespace = await Namespace.create(stackThatRuns('exec sleep 3600'));
+  namespace.describe({ planConfig: namespace.s3, approvePlan: 'auto' });
+  const job = await namespace.start('--phase run');
+  await evict(namespace, await namespace.untilLogged(job, 'Executing:'));
+  expect(await namespace.finished(job)).toMatchObject({ verdict: 'PodFailurePolicy', ends: [{ exitCode: 143 }] });
+  expect(await namespace.box.json(['list'])).toMatchObject([{ status: 'interrupted' }]);
+  expect(namespace.backend.resources).toContain('first');
+  expect(namespace.backend.lock).toBe('');
+});
+
+test('an apply that runs out of memory fails its Job, and the next pod does not apply the plan again', async () => {
+  const namespace = await Namespace.create(stackThatRuns('exec tail /dev/zero'));
+  const { backend, box } = namespace;
+  namespace.describe({ planConfig: namespace.s3 }, { resources: { limits: { memory: '384Mi' } } });
+  const { message: ref } = await namespace.succeeded(await namespace.start());
+  const killed = await namespace.finished(await namespace.start(`--phase apply --plan ${ref}`));
+  expect(killed).toMatchObject({ verdict: 'PodFailurePolicy', ends: [{ exitCode: 137, reason: 'OOMKilled' }] });
+  expect(await namespace.logs(killed.pods[0])).toContain('Applying');
+  expect(await box.status(ref)).toBe('applying');
+  expect(backend.lock).not.toBe('');
+
+  namespace.describe({ planConfig: namespace.s3 });
+  expect(await namespace.finished(await namespace.start(`--phase apply --plan ${ref}`))).toMatchObject({
+    verdict: 'PodFailurePolicy',
+    ends: [{ exitCode: 75, message: expect.stringContaining(`tfbaton resolve ${ref}`) }],
+  });
+});

@@ -73,6 +73,11 @@ export class Namespace {
     this.box.commit('platform');
   }
 
+  /** Gives the user's machine the engine that the image has. */
+  installEngine() {
+    symlinkSync(tools.tofu, this.box.path('bin/tofu'));
+  }
+
   /** The `planConfig` of the store that commands in `box` use too. */
   get s3() {
     return { storage: { s3: { url: forPods(this.box.env.TFBATON_STORE), secretRef: { name: 'plan-store' } } } };
@@ -93,12 +98,12 @@ export class Namespace {
   }
 
   /** Writes the manual's network.yaml, with this test's addresses and any further fields. */
-  describe(spec = {}, pod = {}) {
+  describe(spec = {}, pod = {}, file = 'network.yaml') {
     const [repository, resource] = fromYaml(fromManual('kubernetes.md', '# network.yaml'));
     for (const { metadata } of [repository, resource]) metadata.namespace = this.name;
     repository.spec.url = forPods(`${this.git.url}/platform`);
     Object.assign(resource.spec, spec, { runnerPodTemplate: { spec: { image: IMAGE, ...pod } } });
-    this.box.write({ 'platform/network.yaml': toYaml(repository, resource) });
+    this.box.write({ [`platform/${file}`]: toYaml(repository, resource) });
   }
 
   /** Runs commands in the clone, with this namespace in place of the manual's. */

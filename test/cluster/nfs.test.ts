@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { barrier } from './barrier.ts';
 import { fromManual } from './manual.ts';
-import { Namespace, onNode } from './namespace.ts';
-import { addClaim, addNfsVolume } from './volumes.ts';
+import { IMAGE, kubectl, Namespace, onNode } from './namespace.ts';
+import { addClaim, addNfsVolume, NFS_SERVER } from './volumes.ts';
 
 async function setUp(exported) {
   const namespace = await Namespace.create({ 'network/main.tf': 'resource "terraform_data" "a" {}' });
@@ -53,4 +53,25 @@ test('a new root-squashed export fails four pods with advice, and after that two
   await onNode(command.replace('/srv/export', onServer));
   await namespace.shell(fromManual('kubernetes.md', 'kubectl delete jobs').replace('kubectl', 'kubectl -n infra'));
   await expectOneApplyOfTwo(namespace, onServer);
+});
+
+test("the manual's Job prepares an export that trusts root, and two users share it", async () => {
+  const { namespace, path, onServer } = await setUp('plain');
+  const input = fromManual('volumes.md', 'name: prepare-store')
+    .replace(/image: .*/, `image: ${IMAGE}`)
+    .replace('nfs.example.com, path: /export', `${NFS_SERVER}, path: ${path}`);
+  await kubectl(['apply', '-f', '-'], { input });
+  await kubectl(['wait', '--for=condition=complete', '--timeout=10m', 'job/prepare-store']);
+  await expectOneApplyOfTwo(namespace, onServer);
+});
+
+test.for([
+  ["a group's folder", 'root-squashed', '-m 2770 -g 3000', { supplementalGroups: [3000] }, '65532:3000'],
+  ['an export that maps every user to its owner', 'all-squashed', '-o 4000 -g 4000', {}, '4000:4000'],
+])('a plan is stored in %s', async ([, exported, ownership, podSecurityContext, owner]) => {
+  const { namespace, onServer } = await setUp(exported);
+  await onNode(`install -d ${ownership} ${onServer}`);
+  namespace.describe({}, { podSecurityContext });
+  await namespace.succeeded(await namespace.start());
+  expect(await onNode(`find ${onServer} -name '*.manifest.json' -printf '%U:%G'`)).toBe(owner);
 });

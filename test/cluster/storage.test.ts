@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { fromYaml } from '../integrations/kubernetes/render/input.ts';
 import { fromManual } from './manual.ts';
 import { cluster, Namespace } from './namespace.ts';
-import { addClaim, addLocalVolume } from './volumes.ts';
+import { addClaim, addLocalVolume, claimSpec } from './volumes.ts';
 
 /** The plan's JSON has this twice. It is random, so no compression would fit the plan into an object of etcd's. */
 const BULK = randomBytes(2_450_000).toString('base64');
@@ -46,6 +46,11 @@ const LASTING = {
     await addClaim(namespace);
     return {};
   },
+  async volumeClaimTemplates(namespace) {
+    await addLocalVolume(namespace);
+    return { planConfig: { volumeClaimTemplates: [{ metadata: { name: 'plans' }, spec: claimSpec(namespace) }] } };
+  },
+  s3: (namespace) => ({ planConfig: namespace.s3 }),
 };
 
 test.for(Object.keys(LASTING))("the manual's commands plan and apply 6.5 MB in two Jobs, on %s", async (form) => {
@@ -56,4 +61,18 @@ test.for(Object.keys(LASTING))("the manual's commands plan and apply 6.5 MB in t
   expect(message).toMatch(new RegExp(`^${namespace.name}/network/\\d{8}T`));
   expect(printed).toContain(message);
   await expectLargePlanApplied(namespace, printed + log);
+});
+
+test('on an emptyDir, one pod plans 6.5 MB, waits, and applies once it is approved through kubectl exec', async () => {
+  const namespace = await setUp(() => ({ planConfig: { storage: { emptyDir: {} } } }));
+  const job = await namespace.start('--phase run --wait 30m');
+  const pod = await namespace.untilLogged(job, 'for an approval');
+  const [, ref] = /tfbaton approve (\S+-[0-9a-f]+)/.exec(await namespace.logs(pod));
+  expect(namespace.backend.resources).toEqual([]);
+
+  const approve = fromManual('kubernetes.md', 'kubectl exec job/NAME');
+  await namespace.shell(approve.replace('exec job/NAME', `-n infra exec ${job}`).replace('REF', ref));
+  const { message, log } = await namespace.succeeded(job);
+  expect(message).toBe(ref);
+  await expectLargePlanApplied(namespace, log);
 });
