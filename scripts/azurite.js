@@ -1,12 +1,10 @@
 // Runs Azurite, Microsoft's emulator of Azure Blob Storage, on loopback, for tests and benchmarks.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ContainerClient, StorageSharedKeyCredential } from '@azure/storage-blob';
-import { freePort } from './minio.js';
+import { freePort, untilServing } from './server.js';
 
 export const AZURITE = { account: 'tfbatontests', key: btoa('loopback-only-secret'), container: 'plans' };
 
@@ -21,12 +19,6 @@ export async function startAzurite(program) {
     env: { HOME: home, AZURITE_ACCOUNTS: `${account}:${key}` },
     stdio: 'ignore',
   });
-  const exited = once(server, 'exit');
-  const stop = async () => {
-    server.kill('SIGKILL');
-    await exited;
-    rmSync(home, { recursive: true, force: true });
-  };
   const endpoint = `http://127.0.0.1:${port}`;
   const container = new ContainerClient(
     `${endpoint}/${account}/${AZURITE.container}`,
@@ -35,13 +27,5 @@ export async function startAzurite(program) {
       retryOptions: { maxTries: 1 },
     },
   );
-  for (let tries = 1; ; tries++) {
-    try {
-      await container.create();
-      return { endpoint, container, stop };
-    } catch (error) {
-      if (tries === 500 || server.exitCode !== null) throw await stop().then(() => error);
-      await sleep(200);
-    }
-  }
+  return { endpoint, container, stop: await untilServing(server, home, () => container.create()) };
 }

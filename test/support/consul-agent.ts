@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { afterAll, beforeAll } from 'vitest';
-import { freePort } from '../../scripts/minio.js';
+import { freePort } from '../../scripts/server.js';
 import { OFFLINE } from '../../scripts/tools.js';
 import { until } from './sandbox.ts';
 import { tools } from './tools.ts';

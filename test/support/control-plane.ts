@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { freePort } from '../../scripts/minio.js';
+import { freePort } from '../../scripts/server.js';
 
 /** Returns the function that runs kubectl as the administrator. It rejects on failure unless `reject` is false. */
 export function kubectlOf(tools, kubeconfig) {

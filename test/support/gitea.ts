@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll } from 'vitest';
-import { freePort } from '../../scripts/minio.js';
+import { freePort } from '../../scripts/server.js';
 import { until } from './sandbox.ts';
 import { tools } from './tools.ts';
 

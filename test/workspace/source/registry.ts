@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { execa } from 'execa';
 import { pack } from 'tar-stream';
 import { afterAll, beforeAll } from 'vitest';
-import { freePort } from '../../../scripts/minio.js';
+import { freePort } from '../../../scripts/server.js';
 import { until } from '../../support/sandbox.ts';
 import { tools } from '../../support/tools.ts';
 

@@ -1,4 +1,4 @@
-import { freePort } from '../../../scripts/minio.js';
+import { freePort } from '../../../scripts/server.js';
 import { until } from '../../support/sandbox.ts';
 import { tools } from '../../support/tools.ts';
 
