@@ -65,16 +65,18 @@ export async function openPlanToApply(
   repository: Repository,
 ): Promise<StoredPlan> {
   const query = parseRef(ref, () => stackNameOf(call));
-  if (query.name !== 'latest') return (await import('../repository/open-ahead.ts')).openAhead(repository, query);
+  const { openAhead } = await import('../repository/open-ahead.ts');
+  if (query.name !== 'latest') return openAhead(repository, query);
   const selector = selectorFor(call, query);
   const [selected, , newest] = await allFinished([
     selectsAnything(selector) ? latestForState(repository, query.stack, selector) : undefined,
     refuseSeveralStates(repository, query.stack, selector),
-    selectsAnything(selector) ? undefined : resolveRef(repository, query),
+    selectsAnything(selector) ? undefined : openAhead(repository, query),
   ]);
+  if (selected) return selected;
   // With no plan for the selected state, the newest one is refused, by a message that names the difference.
-  const plan = selected ?? (await StoredPlan.open(repository, newest ?? (await resolveRef(repository, query))));
-  if (!selected) await requireState(plan, selector);
+  const plan = newest ?? (await StoredPlan.open(repository, await resolveRef(repository, query)));
+  await requireState(plan, selector);
   return plan;
 }
 

@@ -11,13 +11,16 @@ import { statusOf } from './status.ts';
 import { LARGEST_READ_AHEAD, StoredPlan } from './stored-plan.ts';
 
 const MOST_CHUNKS = 16;
+/** One page, with room for the chunks of a plan that is small enough to gain from this. */
+const MOST_LISTED = 50;
 
 /**
- * Opens a plan that is about to be applied. A full ref gives the start of its slot's id, so its chunks can be listed
- * beside its records, and then fetched beside its manifest. They are checked as ever when they are read.
+ * Opens a plan that is about to be applied. A full ref gives the start of its slot's id, and the latest slot sorts
+ * first, so the plan's chunks can be listed beside its records, and then fetched beside its manifest. They are checked
+ * as ever when they are read.
  */
 export async function openAhead(repository: Repository, query: RefQuery): Promise<StoredPlan> {
-  const idPrefix = idPrefixOf(query);
+  const idPrefix = query.name === 'latest' ? '' : idPrefixOf(query);
   if (idPrefix === undefined) return StoredPlan.open(repository, await resolveRef(repository, query));
   const { store, run } = repository;
   const unwanted = new AbortController();
@@ -29,9 +32,8 @@ export async function openAhead(repository: Repository, query: RefQuery): Promis
   });
 
   // Without this listing, each chunk is simply fetched when it is read.
-  const listing = toArray(store.list(stackPrefix(DATA, query.stack) + idPrefix, unwanted.signal)).catch(
-    (): Listed[] => [],
-  );
+  const chunks = store.list(stackPrefix(DATA, query.stack) + idPrefix, unwanted.signal, { pageSize: MOST_LISTED });
+  const listing = toArray(chunks, MOST_LISTED).catch((): Listed[] => []);
   const entry = await resolveRef(repository, query);
   if (statusOf(entry) !== 'ready') return StoredPlan.open(repository, entry);
   const firstChunks = (await listing).filter(

@@ -67,12 +67,17 @@ test('a part that is read ahead is asked for once, and is checked all the same',
   await expect(collect(plan.read('plan'))).rejects.toThrow('does not match its SHA-256');
 });
 
-test('a full ref has its manifest, its parts and the probe after two round trips', async () => {
+test.each([
+  ['a full ref', (ref) => ref],
+  ['latest', () => 'app/latest'],
+])('%s has its manifest, its parts and the probe after two round trips', async (_, nameOf) => {
   const memory = new MemoryStore();
   await honoursCreateIfAbsent(repositoryOver(memory));
+  for (let older = 0; older < 30; older++) await storePlan(memory);
   const { ref } = await storePlan(memory);
   const store = inLockstep(memory);
-  const plan = await openAhead(repositoryOver(store), parseRef(ref));
+  const plan = await openAhead(repositoryOver(store), parseRef(nameOf(ref)));
+  expect(plan.ref).toBe(ref);
   expect(String(await collect(plan.read('plan')))).toBe('a plan of app');
   expect(await honoursCreateIfAbsent(plan.repository)).toBe(true);
   expect(store.rounds).toBe(2);
