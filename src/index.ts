@@ -26,16 +26,11 @@ import {
   shownDetailsOf,
 } from './library/reading.ts';
 import { listProjectStacks } from './library/selecting.ts';
+import { driftMany } from './library/set-drift.ts';
+import { resultOrThrow } from './library/set-results.ts';
 import { detailsOfSet, markdownOfSet } from './library/set-views.ts';
-import {
-  applyMany,
-  combinePlans,
-  driftMany,
-  planMany,
-  recordDecisionOnSet,
-  resultOrThrow,
-  runMany,
-} from './library/sets.ts';
+import { applyMany, planMany, runMany } from './library/sets.ts';
+import { combinePlans, recordDecisionOnSet } from './library/stored-sets.ts';
 import type {
   ApplyCall,
   ApproveCall,

@@ -5,6 +5,7 @@ import type { ApplyResult, PlanResult } from '../operations/result-types.ts';
 import { resultOf, skippedResult } from '../operations/results.ts';
 import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
+import { openAhead } from '../repository/open-ahead.ts';
 import type { StoredPlan } from '../repository/stored-plan.ts';
 import type { Run } from '../runtime/run.ts';
 import { flagName } from '../settings/option.ts';
@@ -12,7 +13,7 @@ import { optionFor } from '../settings/options.ts';
 import type { Settings } from '../settings/settings.ts';
 import { resolveSettings } from '../settings/settings.ts';
 import type { Call } from './call.ts';
-import { onStoredStack, openPlanToApply, openRepository } from './open.ts';
+import { onStoredStack, openRepository, openUnambiguousPlan } from './open.ts';
 import { OPTIONS_OF } from './option-groups.ts';
 
 /** Asks whether to apply a plan that has changes. */
@@ -27,7 +28,7 @@ export async function applyPlan(call: Call, ref: string | undefined): Promise<Ap
   let run: Run | undefined;
   return unnamed.hooks
     .around(async () => {
-      const stored = await openPlanToApply(call, ref, repository);
+      const stored = await openUnambiguousPlan(call, ref, repository, openAhead);
       const name = stored.manifest.stack;
       run = call.run.child(name);
       return applyStored(run, stored.withRun(run), { ...unnamed, name }, { ...settings, engine: trusted.engine });

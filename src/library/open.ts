@@ -7,6 +7,7 @@ import { stackName } from '../operations/stack-name.ts';
 import { noSingleStack } from '../project/select.ts';
 import { findLastApplied } from '../repository/last-applied.ts';
 import { latestForState, refuseSeveralStates } from '../repository/latest.ts';
+import type { RefQuery } from '../repository/refs.ts';
 import { noSuchPlan, parseRef, resolveRef } from '../repository/refs.ts';
 import { Repository } from '../repository/repository.ts';
 import { requireState } from '../repository/states.ts';
@@ -46,36 +47,39 @@ function selectorOf({ run, dir, settings }: Call): StateSelector {
   return stateSelector(settings.workspace ?? run.env.TF_WORKSPACE, settings.backendConfig, { cwd: run.cwd, dir });
 }
 
+async function openResolved(repository: Repository, query: RefQuery): Promise<StoredPlan> {
+  return StoredPlan.open(repository, await resolveRef(repository, query));
+}
+
 /** Opens the plan that a ref names. No ref means the latest plan of the current folder's stack. */
 export async function openPlan(call: Call, ref: string | undefined, opened?: Repository): Promise<StoredPlan> {
   const query = parseRef(ref, () => stackNameOf(call));
   const repository = opened ?? (await openRepository(call));
   const selector = selectorFor(call, query);
-  if (query.name !== 'latest' || !selectsAnything(selector))
-    return StoredPlan.open(repository, await resolveRef(repository, query));
+  if (query.name !== 'latest' || !selectsAnything(selector)) return openResolved(repository, query);
   const plan = await latestForState(repository, query.stack, selector);
   if (plan) return plan;
   throw noSuchPlan(repository, `no plan of the stack ${query.stack} for that workspace and backend`);
 }
 
 /** As `openPlan`, but `latest` must leave no doubt about the state. */
-export async function openPlanToApply(
+export async function openUnambiguousPlan(
   call: Call,
   ref: string | undefined,
   repository: Repository,
+  open = openResolved,
 ): Promise<StoredPlan> {
   const query = parseRef(ref, () => stackNameOf(call));
-  const { openAhead } = await import('../repository/open-ahead.ts');
-  if (query.name !== 'latest') return openAhead(repository, query);
+  if (query.name !== 'latest') return open(repository, query);
   const selector = selectorFor(call, query);
   const [selected, , newest] = await allFinished([
     selectsAnything(selector) ? latestForState(repository, query.stack, selector) : undefined,
     refuseSeveralStates(repository, query.stack, selector),
-    selectsAnything(selector) ? undefined : openAhead(repository, query),
+    selectsAnything(selector) ? undefined : open(repository, query),
   ]);
   if (selected) return selected;
   // With no plan for the selected state, the newest one is refused, by a message that names the difference.
-  const plan = newest ?? (await StoredPlan.open(repository, await resolveRef(repository, query)));
+  const plan = newest ?? (await openResolved(repository, query));
   await requireState(plan, selector);
   return plan;
 }

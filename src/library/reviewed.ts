@@ -38,7 +38,7 @@ import type { Call } from './call.ts';
 import { callOnStack, isOnMany } from './call.ts';
 import { openRepository, selectorFor, stackNameOf } from './open.ts';
 import { settingsOfSet } from './selecting.ts';
-import { conclude } from './sets.ts';
+import { conclude } from './set-results.ts';
 
 /** Applies what was reviewed for the checkout in `folder`: for its stack, or for the project's stacks in and below it. */
 export async function applyReviewedIn(outer: Call, folder: string | undefined): Promise<ReviewedResult | SetReport> {

@@ -4,7 +4,7 @@ import { viewsOfSet } from '../operations/sets/view.ts';
 import type { StackView } from '../review/set-markdown.ts';
 import { setMarkdown } from '../review/set-markdown.ts';
 import type { Call } from './call.ts';
-import { openSet } from './sets.ts';
+import { openSet } from './stored-sets.ts';
 
 export interface ShownSet {
   result: SetResult;

@@ -1,34 +1,26 @@
 import { join } from 'node:path';
-import { mapAhead, toArray } from '../base/async.ts';
-import { BatonError, hasCode, withContext } from '../base/errors.ts';
+import { BatonError } from '../base/errors.ts';
 import { sharedWithApply } from '../engine/arguments.ts';
-import type { Decision } from '../operations/decide.ts';
-import { decide } from '../operations/decide.ts';
-import type { Drift } from '../operations/drift.ts';
 import { plan } from '../operations/plan/plan.ts';
 import { applySet } from '../operations/sets/apply-set.ts';
-import { combine } from '../operations/sets/combine.ts';
-import { decideSet } from '../operations/sets/decide-set.ts';
 import type { Member } from '../operations/sets/members.ts';
 import { planSet } from '../operations/sets/plan-set.ts';
 import type { SetReport } from '../operations/sets/report.ts';
-import { outcomesOf, reportOf, resultOfSet, totalsOf } from '../operations/sets/report.ts';
-import type { StackOutcome, StackVerdict } from '../operations/sets/schedule.ts';
-import { forEachStack, inSlot, Slots } from '../operations/sets/schedule.ts';
+import { reportOf, resultOfSet } from '../operations/sets/report.ts';
+import type { StackOutcome } from '../operations/sets/schedule.ts';
 import type { Selected } from '../operations/sets/selection.ts';
 import { departedStacks } from '../operations/sets/selection.ts';
-import type { DriftReport, SetResult } from '../operations/sets/types.ts';
+import type { SetResult } from '../operations/sets/types.ts';
 import type { Stack } from '../operations/stack.ts';
 import { openStack } from '../operations/stack.ts';
-import { isSetRef } from '../repository/layout.ts';
 import { StoredSet } from '../repository/sets.ts';
 import { resolveSettings } from '../settings/settings.ts';
 import { applyStored } from './applying.ts';
 import type { Call } from './call.ts';
-import { onStack, openPlanToApply, openRepository } from './open.ts';
-import { checkDrift } from './planning.ts';
+import { onStack, openRepository } from './open.ts';
 import type { Chosen } from './selecting.ts';
 import { chooseStacks, reportDeparted, settingsOfSet } from './selecting.ts';
+import { conclude } from './set-results.ts';
 
 /** Asks whether to apply a set that has changes. */
 export type ConfirmSet = (result: SetResult, outcomes: StackOutcome[]) => Promise<boolean>;
@@ -110,64 +102,6 @@ export async function applyMany(call: Call, ref: string): Promise<SetReport> {
   return conclude(call, reportOf(call.run, set.ref, await applyMembers(call, set)));
 }
 
-export async function driftMany(call: Call): Promise<SetReport<DriftReport> & { drifts: Drift[] }> {
-  const { run } = call;
-  const chosen = await chooseStacks(call);
-  const slots = new Slots(chosen.settings.concurrency);
-  const found = new Map<string, Drift>();
-  // Each stack is compared with what its upstream has now, so none waits for another.
-  const items = chosen.members.map((member) => ({ stack: member.stack.name, needs: [], member }));
-  const outcomes = await forEachStack(run, items, ({ stack, member }) =>
-    inSlot(run, slots, stack, 'checking', async (): Promise<StackVerdict> => {
-      try {
-        found.set(stack, await checkDrift({ run, dir: member.dir, settings: member.settings }));
-        return { status: 'checked' };
-      } catch (error) {
-        if (hasCode(error, 'upstream-not-applied')) return { status: 'deferred', reason: error.message };
-        throw error;
-      }
-    }),
-  );
-  const { result, error } = reportOf(run, undefined, outcomes);
-  const members = result.members.map((member) => ({ ...member, ...found.get(member.stack)?.result }));
-  const drifts = members.flatMap(({ stack }) => found.get(stack) ?? []);
-  return { ...conclude(call, { result: { ref: null, ...totalsOf(members), members }, error }), drifts };
-}
-
-export async function combinePlans(call: Call, refs: readonly string[]): Promise<SetResult> {
-  const repository = await openRepository(call);
-  const opened = mapAhead(
-    refs,
-    16,
-    async (ref): Promise<Pick<StackOutcome, 'plan'>[]> =>
-      isSetRef(ref)
-        ? outcomesOf(await StoredSet.open(repository, ref))
-        : [{ plan: await openPlanToApply(call, ref, repository) }],
-  );
-  const found = (await toArray(opened)).flat();
-  const set = await combine(
-    repository,
-    found.flatMap(({ plan }) => plan ?? []),
-    found.filter((item): item is StackOutcome => !item.plan),
-  );
-  return conclude(call, { result: resultOfSet(set.ref, await outcomesOf(set)), error: undefined }).result;
-}
-
-export async function openSet(
-  call: Call,
-  ref: string,
-): Promise<{ set: StoredSet; outcomes: StackOutcome[]; result: SetResult }> {
-  const set = await StoredSet.open(await openRepository(call), ref);
-  const outcomes = await outcomesOf(set);
-  return { set, outcomes, result: resultOfSet(set.ref, outcomes) };
-}
-
-export async function recordDecisionOnSet(call: Call, ref: string, decision: Decision): ReturnType<typeof decideSet> {
-  return decideSet(await StoredSet.open(await openRepository(call), ref), decision, (member) =>
-    decide(member, decision, call.settings),
-  );
-}
-
 /** `forApply` is given by a run that goes on to apply the plans. */
 async function planRound(
   { run }: Call,
@@ -229,20 +163,4 @@ function applyMembers(call: Call, set: StoredSet, planned?: Planned): Promise<St
 async function departedOf(call: Call, { departed, project, settings, openStore }: Chosen): Promise<string[]> {
   if (settings.changed || settings.select.length > 0 || call.run.stop.aborted) return departed;
   return reportDeparted(call, await departedStacks(await openStore(), project));
-}
-
-export function conclude<Result extends SetResult>(
-  { run }: Call,
-  { result, error }: SetReport<Result>,
-  more: Partial<SetResult> = {},
-): SetReport<Result> {
-  const { ref, status, hasChanges, changes } = result;
-  run.emit({ type: 'set-ended', ref, status, hasChanges, changes });
-  return { result: { ...result, ...more }, error };
-}
-
-/** For the library, which throws where the command line exits with a failure. */
-export function resultOrThrow<Result extends SetResult>({ result, error }: SetReport<Result>): Result {
-  if (error) throw withContext(error, { members: result.members });
-  return result;
 }

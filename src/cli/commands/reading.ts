@@ -22,7 +22,8 @@ import type { Command } from '../command.ts';
 import { wantsMarkdown } from '../format.ts';
 import { streamOut } from '../stdout.ts';
 import { wantsColour } from '../terminal/terminal.ts';
-import { diffSetsReply, showSetReply } from './sets.ts';
+import { diffSetsReply } from './set-diff.ts';
+import { showSetReply } from './sets.ts';
 
 export const showCommand: Command = {
   name: 'show',

@@ -1,11 +1,8 @@
 // Loaded when they are used, so that a command on one stack starts no later for them.
 
-import { allFinished, mapAhead, toArray } from '../../base/async.ts';
 import { EXIT } from '../../base/error-codes.ts';
 import { BatonError } from '../../base/errors.ts';
 import { bulleted, printable, table } from '../../base/text.ts';
-import { plural } from '../../base/units.ts';
-import { plannedChanges } from '../../engine/plan-json.ts';
 import { gitlabReport } from '../../integrations/gitlab.ts';
 import { OPTIONS_OF } from '../../library/option-groups.ts';
 import type { ConfirmSet } from '../../library/sets.ts';
@@ -14,8 +11,6 @@ import type { SetReport } from '../../operations/sets/report.ts';
 import type { StackOutcome } from '../../operations/sets/schedule.ts';
 import type { SetResult } from '../../operations/sets/types.ts';
 import { viewsOfSet } from '../../operations/sets/view.ts';
-import { diffPlans } from '../../review/diff.ts';
-import { diffText, setDiffMarkdown } from '../../review/diff-view.ts';
 import { tally } from '../../review/sections.ts';
 import { setMarkdown } from '../../review/set-markdown.ts';
 import { stacksGraph, stacksTable } from '../../review/set-table.ts';
@@ -26,6 +21,8 @@ import { canAsk, confirm } from '../confirm.ts';
 import { wantsMarkdown } from '../format.ts';
 import { wantsColour } from '../terminal/terminal.ts';
 
+const loadStoredSets = (): Promise<typeof import('../../library/stored-sets.ts')> =>
+  import('../../library/stored-sets.ts');
 const loadSets = (): Promise<typeof import('../../library/sets.ts')> => import('../../library/sets.ts');
 
 export const stacksCommand: Command = {
@@ -62,7 +59,7 @@ export const combineCommand: Command = {
   options: OPTIONS_OF.combine,
   examples: ['tfbaton combine "$NETWORK_REF" "$CLUSTER_REF"'],
   async run(call) {
-    const result = await (await loadSets()).combinePlans(call, call.args as string[]);
+    const result = await (await loadStoredSets()).combinePlans(call, call.args as string[]);
     return { ...setReply(call, { result, error: undefined }, EXIT.ok), text: result.ref ?? undefined };
   },
 };
@@ -89,7 +86,7 @@ export async function applySetReply(call: CommandCall, ref: string): Promise<Rep
 
 export async function driftManyReply(call: CommandCall): Promise<Reply> {
   const asMarkdown = wantsMarkdown(call);
-  const { drifts, ...report } = await (await loadSets()).driftMany(call);
+  const { drifts, ...report } = await (await import('../../library/set-drift.ts')).driftMany(call);
   const { hasChanges, deferred, members } = report.result;
   const style = { colour: wantsColour(process.stdout, call.settings.color), all: false };
   const views = drifts
@@ -114,7 +111,7 @@ export async function showSetReply(call: CommandCall, ref: string): Promise<Repl
     const shown = await markdownOfSet(call, ref);
     return { json: shown, text: shown.markdown };
   }
-  const { result, outcomes } = await (await loadSets()).openSet(call, ref);
+  const { result, outcomes } = await (await loadStoredSets()).openSet(call, ref);
   if (format === 'gitlab')
     return { json: gitlabReport(result.changes), text: JSON.stringify(gitlabReport(result.changes)) };
   if (format !== 'summary') {
@@ -128,7 +125,7 @@ export async function showSetReply(call: CommandCall, ref: string): Promise<Repl
 }
 
 export async function decideSetReply(call: CommandCall, given: string, decision: Decision): Promise<Reply> {
-  const result = await (await loadSets()).recordDecisionOnSet(call, given, decision);
+  const result = await (await loadStoredSets()).recordDecisionOnSet(call, given, decision);
   const { ref, by, at, reason } = result;
   return { json: result, text: printable(`${ref} ${decision} by ${by} at ${at}${reason ? `: ${reason}` : ''}`), ref };
 }
@@ -163,64 +160,5 @@ function replyOf({ run }: CommandCall, { result, error }: SetReport, exitCode: n
     json: { ...result, error },
     ref: error ? `${error.code}: ${error.message}` : result.ref,
     exitCode: error?.exitCode ?? exitCode,
-  };
-}
-
-export async function diffSetsReply(call: CommandCall, from: string, to: string): Promise<Reply> {
-  const asMarkdown = wantsMarkdown(call);
-  const { openSet } = await loadSets();
-  const [first, second] = await allFinished([openSet(call, from), openSet(call, to)]);
-  const [before, after] = [first, second].map(
-    ({ outcomes }) => new Map(outcomes.map((outcome) => [outcome.stack, outcome])),
-  );
-  const colour = wantsColour(process.stdout, call.settings.color);
-  const describe = (outcome: StackOutcome | undefined): string =>
-    outcome?.plan ? tally(outcome.plan.manifest) : (outcome?.status ?? 'absent');
-  const compared = mapAhead(
-    new Set([...first.outcomes, ...second.outcomes].map(({ stack }) => stack)),
-    call.settings.values ? 1 : 4,
-    async (stack) => {
-      const [old, current] = [before?.get(stack), after?.get(stack)];
-      const refs = { stack, from: old?.plan?.ref ?? null, to: current?.plan?.ref ?? null };
-      const headline = `was "${describe(old)}", and is "${describe(current)}"`;
-      if (!old?.plan || !current?.plan)
-        return {
-          json: { ...refs, identical: old?.status === current?.status },
-          text: `${stack}: ${headline}`,
-          stack,
-          headline,
-        };
-      const diff = await diffPlans(plannedChanges(old.plan.read('json')), plannedChanges(current.plan.read('json')));
-      const [earlier, later] = [old.plan, current.plan];
-      if (call.settings.values)
-        await (await import('../../operations/values.ts')).addValuesToDiff(
-          diff,
-          () => earlier.read('json'),
-          () => later.read('json'),
-          { ...call.settings, plans: second.outcomes.length },
-        );
-      return {
-        json: { ...refs, ...diff },
-        text: `${stack}:\n\n${diffText(diff, colour)}`,
-        stack,
-        diff,
-      };
-    },
-  );
-  const stacks = await toArray(compared);
-  const differing = stacks.filter(({ json }) => !json.identical);
-  const alike = `the sets treat ${plural(stacks.length - differing.length, 'stack')} alike.`;
-  const closing = differing.length > 0 ? `Beside these, ${alike}` : `No differences: ${alike}`;
-  const sets = { from: first.set.ref, to: second.set.ref };
-  const markdown = asMarkdown ? setDiffMarkdown(sets, differing, closing, call.settings.maxLength) : undefined;
-  return {
-    json: {
-      ...sets,
-      markdown,
-      identical: differing.length === 0,
-      members: stacks.map(({ json }) => json),
-    },
-    text: markdown ?? [...differing.map(({ text }) => text), closing].join('\n\n'),
-    exitCode: call.settings.detailedExitcode && differing.length > 0 ? EXIT.changes : EXIT.ok,
   };
 }

@@ -1,0 +1,35 @@
+import { hasCode } from '../base/errors.ts';
+import type { Drift } from '../operations/drift.ts';
+import type { SetReport } from '../operations/sets/report.ts';
+import { reportOf, totalsOf } from '../operations/sets/report.ts';
+import type { StackVerdict } from '../operations/sets/schedule.ts';
+import { forEachStack, inSlot, Slots } from '../operations/sets/schedule.ts';
+import type { DriftReport } from '../operations/sets/types.ts';
+import type { Call } from './call.ts';
+import { checkDrift } from './planning.ts';
+import { chooseStacks } from './selecting.ts';
+import { conclude } from './set-results.ts';
+
+export async function driftMany(call: Call): Promise<SetReport<DriftReport> & { drifts: Drift[] }> {
+  const { run } = call;
+  const chosen = await chooseStacks(call);
+  const slots = new Slots(chosen.settings.concurrency);
+  const found = new Map<string, Drift>();
+  // Each stack is compared with what its upstream has now, so none waits for another.
+  const items = chosen.members.map((member) => ({ stack: member.stack.name, needs: [], member }));
+  const outcomes = await forEachStack(run, items, ({ stack, member }) =>
+    inSlot(run, slots, stack, 'checking', async (): Promise<StackVerdict> => {
+      try {
+        found.set(stack, await checkDrift({ run, dir: member.dir, settings: member.settings }));
+        return { status: 'checked' };
+      } catch (error) {
+        if (hasCode(error, 'upstream-not-applied')) return { status: 'deferred', reason: error.message };
+        throw error;
+      }
+    }),
+  );
+  const { result, error } = reportOf(run, undefined, outcomes);
+  const members = result.members.map((member) => ({ ...member, ...found.get(member.stack)?.result }));
+  const drifts = members.flatMap(({ stack }) => found.get(stack) ?? []);
+  return { ...conclude(call, { result: { ref: null, ...totalsOf(members), members }, error }), drifts };
+}

@@ -1,0 +1,47 @@
+import { mapAhead, toArray } from '../base/async.ts';
+import type { Decision } from '../operations/decide.ts';
+import { decide } from '../operations/decide.ts';
+import { combine } from '../operations/sets/combine.ts';
+import { decideSet } from '../operations/sets/decide-set.ts';
+import { outcomesOf, resultOfSet } from '../operations/sets/report.ts';
+import type { StackOutcome } from '../operations/sets/schedule.ts';
+import type { SetResult } from '../operations/sets/types.ts';
+import { isSetRef } from '../repository/layout.ts';
+import { StoredSet } from '../repository/sets.ts';
+import type { Call } from './call.ts';
+import { openRepository, openUnambiguousPlan } from './open.ts';
+import { conclude } from './set-results.ts';
+
+export async function combinePlans(call: Call, refs: readonly string[]): Promise<SetResult> {
+  const repository = await openRepository(call);
+  const opened = mapAhead(
+    refs,
+    16,
+    async (ref): Promise<Pick<StackOutcome, 'plan'>[]> =>
+      isSetRef(ref)
+        ? outcomesOf(await StoredSet.open(repository, ref))
+        : [{ plan: await openUnambiguousPlan(call, ref, repository) }],
+  );
+  const found = (await toArray(opened)).flat();
+  const set = await combine(
+    repository,
+    found.flatMap(({ plan }) => plan ?? []),
+    found.filter((item): item is StackOutcome => !item.plan),
+  );
+  return conclude(call, { result: resultOfSet(set.ref, await outcomesOf(set)), error: undefined }).result;
+}
+
+export async function openSet(
+  call: Call,
+  ref: string,
+): Promise<{ set: StoredSet; outcomes: StackOutcome[]; result: SetResult }> {
+  const set = await StoredSet.open(await openRepository(call), ref);
+  const outcomes = await outcomesOf(set);
+  return { set, outcomes, result: resultOfSet(set.ref, outcomes) };
+}
+
+export async function recordDecisionOnSet(call: Call, ref: string, decision: Decision): ReturnType<typeof decideSet> {
+  return decideSet(await StoredSet.open(await openRepository(call), ref), decision, (member) =>
+    decide(member, decision, call.settings),
+  );
+}
