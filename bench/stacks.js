@@ -17,6 +17,7 @@ const AWS = `provider "aws" {
 }
 resource "aws_sqs_queue" "a" {}
 `;
+const RANDOM = 'resource "random_id" "a" { byte_length = 4 }\n';
 const BARE = `ls stacks | xargs -P2 -I{} sh -ec 'cd stacks/{}; tofu init; tofu plan -out=plan; tofu show -json plan > plan.json'`;
 const PLAN_ALL = ['plan', '--all', '--concurrency', '2'];
 
@@ -45,9 +46,24 @@ async function fresh(bench, command, { cwd = 'repo', warm = false, env } = {}) {
   return bench.time(command, { cwd, env });
 }
 
+/** Commits one lock file in every stack. */
+function lockProviders(bench, options) {
+  const copy = 'for to in stacks/s[1-9]*; do cp stacks/s0/.terraform.lock.hcl $to; done';
+  return bench.run(`tofu -chdir=stacks/s0 init; rm -r stacks/s0/.terraform; ${copy}; ${COMMIT}`, options);
+}
+
 export async function manyStacks(bench) {
-  await makeProject(bench, 'repo', 24);
-  await makeProject(bench, 'units', 24);
+  bench.env.TF_CLI_CONFIG_FILE = writeEngineConfig(bench.path('mirror.tfrc'), [ensureTool('providers')]);
+  await raceSmallStacks(bench, 'with no provider', '');
+  await raceSmallStacks(bench, 'with the random provider', RANDOM);
+}
+
+async function raceSmallStacks(bench, title, own) {
+  bench.remove('repo', 'units', 'warm');
+  for (const cwd of ['repo', 'units']) {
+    await makeProject(bench, cwd, 24, own);
+    if (own) await lockProviders(bench, { cwd });
+  }
   await bench.run(
     `for unit in stacks/*; do echo "terraform { source = \\"../..//$unit\\" }" > $unit/terragrunt.hcl; done; ${COMMIT}`,
     { cwd: 'units' },
@@ -72,7 +88,7 @@ export async function manyStacks(bench) {
     ...bench.runners((runner) => fresh(bench, [...runner, ...PLAN_ALL])),
     "script, with init's inputs unchanged": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], warm),
   });
-  printRace('planning 24 small stacks, two at a time', results);
+  printRace(`planning 24 small stacks ${title}, two at a time`, results);
 }
 
 /** Nothing is in the states, so the provider makes no request. */
@@ -81,19 +97,18 @@ export async function awsStacks(bench) {
   const env = {
     TF_CLI_CONFIG_FILE: writeEngineConfig(bench.path('aws.tfrc'), [ensureTool('aws-provider')]),
     TF_PLUGIN_CACHE_DIR: bench.path('plugins'),
+    TFBATON_ISOLATE_DIR: bench.path('private'),
     AWS_ENDPOINT_URL: bench.minio.endpoint,
   };
   mkdirSync(env.TF_PLUGIN_CACHE_DIR);
-  const lock =
-    'tofu -chdir=stacks/s0 init; rm -r stacks/s0/.terraform; for to in stacks/s[1-7]; do cp stacks/s0/.terraform.lock.hcl $to; done';
-  await bench.run(`${lock}; ${COMMIT}`, { cwd: 'repo', env });
-  const results = await race(1, {
+  await lockProviders(bench, { cwd: 'repo', env });
+  const results = await race(3, {
     engine: () => fresh(bench, BARE, { env }),
     script: () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], { env }),
     "script, with init's inputs unchanged": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], { env, warm: true }),
   });
   printRace('planning 8 stacks that use the AWS provider, with a plugin cache', results);
-  await bench.run("find -L plugins .cache store repo -type f -name 'terraform-provider-aws*' | wc -l > copies");
+  await bench.run("find -L . -type f -size +100M -printf '%i\\n' | sort -u | wc -l > copies");
   print('copies of the provider on disk', readFileSync(bench.path('copies'), 'utf8').trim());
 }
 
