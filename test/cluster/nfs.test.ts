@@ -36,7 +36,8 @@ async function expectOneApplyOfTwo(namespace, onServer) {
   expect(winner).toMatchObject({ applied: true, ends: [{ exitCode: 0, message: ref }] });
   expect(loser).toMatchObject({ applied: false, ends: [{ exitCode: 75 }] });
   expect(namespace.backend.resources).toEqual(['a']);
-  const files = await onNode(`find ${onServer} -type f -printf '%U:%G %m\\n' | sort -u`);
+  // Either pod may be the first to probe the store.
+  const files = await onNode(`find ${onServer} -type f ! -path '*/probes/*' -printf '%U:%G %m\\n' | sort -u`);
   expect(files.split('\n')).toEqual([`${winner.user}:65532 660`, '65532:65532 660']);
 }
 
