@@ -53,7 +53,13 @@ for (const [seed, engine] of ENGINES.entries()) {
           hook,
           isolate ? '--isolate' : '--no-isolate',
         ];
-        return { id, state, ref: await box.ok(['plan', `repo/${stack}`, ...flags]) };
+        const args = ['plan', `repo/${stack}`, ...flags];
+        const { exitCode, stdout, stderr } = await box.run(args);
+        // An isolated plan is refused if a run in the checkout writes that file just as it is being copied.
+        if (isolate && exitCode === 77 && /changed while it was being planned.*built\.out/s.test(stderr))
+          return { id, state, ref: await box.ok(args) };
+        expect(exitCode, stderr).toBe(0);
+        return { id, state, ref: stdout };
       };
       const apply = async ({ id, state, ref }) => {
         const { exitCode, stdout, stderr } = await box.run(['apply', ref, '--json']);
