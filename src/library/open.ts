@@ -7,11 +7,10 @@ import { stackName } from '../operations/stack-name.ts';
 import { noSingleStack } from '../project/select.ts';
 import { findLastApplied } from '../repository/last-applied.ts';
 import { latestForState, refuseSeveralStates } from '../repository/latest.ts';
-import type { RefQuery } from '../repository/refs.ts';
-import { noSuchPlan, parseRef, resolveRef } from '../repository/refs.ts';
+import { noSuchPlan, parseRef } from '../repository/refs.ts';
 import { Repository } from '../repository/repository.ts';
 import { requireState } from '../repository/states.ts';
-import { StoredPlan } from '../repository/stored-plan.ts';
+import { openResolved, type StoredPlan } from '../repository/stored-plan.ts';
 import type { Run } from '../runtime/run.ts';
 import { resolveSettings } from '../settings/settings.ts';
 import type { Call } from './call.ts';
@@ -45,10 +44,6 @@ export function openRepository({ run, settings }: Call): Promise<Repository> {
 /** What the call's options say of the state that is meant. */
 function selectorOf({ run, dir, settings }: Call): StateSelector {
   return stateSelector(settings.workspace ?? run.env.TF_WORKSPACE, settings.backendConfig, { cwd: run.cwd, dir });
-}
-
-async function openResolved(repository: Repository, query: RefQuery): Promise<StoredPlan> {
-  return StoredPlan.open(repository, await resolveRef(repository, query));
 }
 
 /** Opens the plan that a ref names. No ref means the latest plan of the current folder's stack. */

@@ -8,7 +8,7 @@ import type { RefQuery } from './refs.ts';
 import { idPrefixOf, resolveRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { statusOf } from './status.ts';
-import { LARGEST_READ_AHEAD, StoredPlan } from './stored-plan.ts';
+import { LARGEST_READ_AHEAD, openResolved, StoredPlan } from './stored-plan.ts';
 
 const MOST_CHUNKS = 16;
 /** One page, with room for the chunks of a plan that is small enough to gain from this. */
@@ -21,7 +21,7 @@ const MOST_LISTED = 50;
  */
 export async function openAhead(repository: Repository, query: RefQuery): Promise<StoredPlan> {
   const idPrefix = query.name === 'latest' ? '' : idPrefixOf(query);
-  if (idPrefix === undefined) return StoredPlan.open(repository, await resolveRef(repository, query));
+  if (idPrefix === undefined) return openResolved(repository, query);
   const { store, run } = repository;
   const unwanted = new AbortController();
   setMaxListeners(0, unwanted.signal);

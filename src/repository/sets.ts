@@ -5,9 +5,9 @@ import { BatonError, withContext } from '../base/errors.ts';
 import { bulleted, printable } from '../base/text.ts';
 import { createOwn, decodeDocument, encodeDocument, LARGEST_DOCUMENT } from './documents.ts';
 import { invertDigits, SET_REF_START } from './layout.ts';
-import { parseRef, resolveRef } from './refs.ts';
+import { parseRef } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { digestOf, StoredPlan } from './stored-plan.ts';
+import { digestOf, openResolved, type StoredPlan } from './stored-plan.ts';
 
 export const SETS = 'sets/';
 const SET_KEY = /^sets\/(\d{17})-([0-9a-f]{32})\.json$/;
@@ -92,7 +92,7 @@ export class StoredSet {
   async openMember(ref: string): Promise<StoredPlan> {
     try {
       const query = parseRef(ref, () => '');
-      return await StoredPlan.open(this.repository, await resolveRef(this.repository, query));
+      return await openResolved(this.repository, query);
     } catch (error) {
       throw withContext(error, { note: ` It is a member of ${this.ref}.` });
     }

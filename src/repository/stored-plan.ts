@@ -17,7 +17,8 @@ import type { LocatedPart } from './parts.ts';
 import { askForFirstChunk, readPart, verifyPart, writePart } from './parts.ts';
 import type { RecordBody, RecordId } from './records.ts';
 import { readRecord, recordKey, recordName, writeRecord } from './records.ts';
-import { refOf } from './refs.ts';
+import type { RefQuery } from './refs.ts';
+import { refOf, resolveRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import type { HandOver, Manifest, Note, Result } from './schema.ts';
 import { manifestSchema, summarySchema } from './schema.ts';
@@ -48,6 +49,10 @@ export function digestOf(manifest: Buffer): string {
 
 export function encodeJson(value: Summary | HandOver): Buffer[] {
   return [Buffer.from(JSON.stringify(value))];
+}
+
+export async function openResolved(repository: Repository, query: RefQuery): Promise<StoredPlan> {
+  return StoredPlan.open(repository, await resolveRef(repository, query));
 }
 
 /** A plan whose manifest has been checked against its ref. */

@@ -8,9 +8,9 @@ import { plan } from '../../operations/plan/plan.ts';
 import { put } from '../../operations/plan/put.ts';
 import type { Stack } from '../../operations/stack.ts';
 import { prune } from '../../repository/prune.ts';
-import { parseRef, resolveRef } from '../../repository/refs.ts';
+import { parseRef } from '../../repository/refs.ts';
 import type { Repository } from '../../repository/repository.ts';
-import { StoredPlan } from '../../repository/stored-plan.ts';
+import { openResolved, type StoredPlan } from '../../repository/stored-plan.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Settings } from '../../settings/settings.ts';
 import { resolveSettings } from '../../settings/settings.ts';
@@ -87,7 +87,7 @@ async function plannedBefore({ pod, repository }: BuiltInTask): Promise<StoredPl
     );
   }
   const query = parseRef(ref, () => '');
-  return StoredPlan.open(repository, await resolveRef(repository, query));
+  return openResolved(repository, query);
 }
 
 /** Stores the `tfplan` that a custom plan script made, so that it too is checked, kept and applied once. */
