@@ -27,5 +27,5 @@ export async function startAzurite(program) {
       retryOptions: { maxTries: 1 },
     },
   );
-  return { endpoint, container, stop: await untilServing(server, home, () => container.create()) };
+  return { endpoint, container, stop: await untilServing(server, home, 500, () => container.create()) };
 }

@@ -41,5 +41,9 @@ export async function startMinio(program) {
   });
   const endpoint = `http://${address}`;
   const createBucket = () => s3Client(endpoint).send(new CreateBucketCommand({ Bucket: MINIO.bucket }));
-  return { endpoint, stop: await untilServing(server, home, createBucket), folder: join(home, 'data', MINIO.bucket) };
+  return {
+    endpoint,
+    stop: await untilServing(server, home, 200, createBucket),
+    folder: join(home, 'data', MINIO.bucket),
+  };
 }

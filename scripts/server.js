@@ -5,7 +5,6 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const PAUSE_MS = 200;
-const MOST_TRIES = 500;
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -16,7 +15,7 @@ export async function freePort() {
 }
 
 /** Repeats a first request until the process answers it. Returns the function that ends it and removes its folder. */
-export async function untilServing(server, home, firstRequest) {
+export async function untilServing(server, home, mostTries, firstRequest) {
   const exited = once(server, 'exit');
   const stop = async () => {
     server.kill('SIGKILL');
@@ -28,7 +27,7 @@ export async function untilServing(server, home, firstRequest) {
       await firstRequest();
       return stop;
     } catch (error) {
-      if (tries === MOST_TRIES || server.exitCode !== null) throw await stop().then(() => error);
+      if (tries === mostTries || server.exitCode !== null) throw await stop().then(() => error);
       await sleep(PAUSE_MS);
     }
   }
