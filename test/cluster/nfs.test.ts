@@ -39,6 +39,8 @@ async function expectOneApplyOfTwo(namespace, onServer) {
   // Either pod may be the first to probe the store.
   const files = await onNode(`find ${onServer} -type f ! -path '*/probes/*' -printf '%U:%G %m\\n' | sort -u`);
   expect(files.split('\n')).toEqual([`${winner.user}:65532 660`, '65532:65532 660']);
+  const probe = await onNode(`find ${onServer} -type f -path '*/probes/*' -printf '%U:%G %m'`);
+  expect(users.map((user) => `${user}:65532 660`)).toContain(probe);
 }
 
 test('a new root-squashed export fails four pods with advice, and after that two users share it', async () => {
