@@ -9,6 +9,7 @@ import { chooseEngine } from '../engine/choose.ts';
 import { backendBlock } from '../engine/configuration.ts';
 import { Engine } from '../engine/engine.ts';
 import { lockedProviders } from '../engine/lock-file.ts';
+import { memoryToRead, withSpareMemory } from '../engine/memory.ts';
 import { dataDirOf, requireConfiguration } from '../engine/stack-files.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Ending } from '../runtime/run-process.ts';
@@ -35,7 +36,7 @@ export function checkStack(run: Run, stack: Stack, options: InitOptions): void {
 }
 
 /** Runs init between its hooks. `meanwhile` is for work that can overlap with the engine's. */
-export async function init(run: Run, stack: Stack, options: InitOptions, meanwhile?: () => void): Promise<Engine> {
+export async function init(run: Run, stack: Stack, options: InitOptions, meanwhile?: () => unknown): Promise<Engine> {
   const { hooks } = stack;
   if (options.workspace) hooks.env.TF_WORKSPACE = options.workspace;
   await hooks.runPhase('pre-init');
@@ -96,8 +97,10 @@ async function runInit(engine: Engine, options: InitOptions): Promise<void> {
   // With no lock file to check it against, the engine would download a cached provider again, over the copy in use.
   if (options.isolate && lockedProviders(dir).length === 0) env.TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE = 'true';
 
+  const start = (tuning: Environment): Promise<Ending> =>
+    engine.execute(args, { env: { ...withoutOverwritingCache(engine, env), ...tuning } });
   const execute = (): Promise<Ending> =>
-    withPluginCache(engine, () => engine.execute(args, { env: withoutOverwritingCache(engine, env) }), options);
+    withPluginCache(engine, () => withSpareMemory(engine, memoryToRead(0), start), options);
   const failedOver = (ending: Ending, words: string): boolean =>
     ending.code === 1 && readFileSync(ending.errors, 'utf8').includes(words);
   let ending = await execute();

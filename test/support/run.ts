@@ -8,11 +8,11 @@ import { Run } from '../../src/runtime/run.ts';
 export const NEVER_ABORTED = neverAborted();
 
 /** A run that ends with the test. Its `messages` are what it has logged, and its `cancellation` stops it. */
-export function testRun({ env = {}, cwd = '/', onEvent = () => {} } = {}) {
+export function testRun({ env = {}, cwd = '/', host = {}, onEvent = () => {} } = {}) {
   const cancellation = new Cancellation();
   const messages = [];
   const run = Run.start({
-    host: surroundings().host,
+    host: { ...surroundings().host, ...host },
     env: { PATH: process.env.PATH, ...env },
     cwd,
     cancellation,

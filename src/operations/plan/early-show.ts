@@ -1,11 +1,8 @@
 import { awaitedLater } from '../../base/async.ts';
 import { stampOf, statIfPresent } from '../../base/files.ts';
+import { memoryToRead } from '../../engine/memory.ts';
 import { isWholeZip } from '../../engine/plan-file.ts';
 import type { Host } from '../../runtime/host.ts';
-
-/** `show` takes about a hundred times the plan file's size, and starts the providers again. */
-const MEMORY_PER_BYTE = 150;
-const MEMORY_FOR_PROVIDERS = 1 << 30;
 
 /**
  * The engine saves its plan and then spends seconds printing it, on one core. `show -json` can run on another meanwhile,
@@ -23,7 +20,7 @@ export class EarlyShow {
   startIfReady(): void {
     const size = this.started ? 0 : (statIfPresent(this.planFile)?.size ?? 0);
     if (!isWholeZip(this.planFile, size)) return;
-    if (this.host.availableMemory() < MEMORY_FOR_PROVIDERS + MEMORY_PER_BYTE * size) return;
+    if (this.host.availableMemory() < memoryToRead(size)) return;
     this.started = { stamp: this.stamp(), json: awaitedLater(this.show()) };
   }
 

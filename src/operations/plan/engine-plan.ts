@@ -5,6 +5,7 @@ import { JsonSyntaxError } from '../../base/json-reader.ts';
 import type { Scope } from '../../engine/arguments.ts';
 import { planArguments } from '../../engine/arguments.ts';
 import type { Engine } from '../../engine/engine.ts';
+import { memoryToRead, withSpareMemory } from '../../engine/memory.ts';
 import { withoutColours } from '../../engine/plan-file.ts';
 import { type PlanFacts, readPlanFacts } from '../../engine/plan-json.ts';
 import { variableArguments } from '../../engine/variables.ts';
@@ -38,7 +39,11 @@ export async function runPlan(engine: Engine, options: EnginePlanOptions): Promi
     options.engineArgs,
     run.colour,
   );
-  const show = new EarlyShow(run.host, file, () => engine.readAsJson('show', planVariables(engine, options), [file]));
+  const show = new EarlyShow(run.host, file, () =>
+    withSpareMemory(engine, memoryToRead(statIfPresent(file)?.size ?? 0), (tuning) =>
+      engine.readAsJson('show', planVariables(engine, options), [file], tuning),
+    ),
+  );
   // With --skip-empty, the JSON may never be needed.
   const watch = options.skipEmpty ? undefined : setInterval(() => show.startIfReady(), POLL_MS);
   try {
