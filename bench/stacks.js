@@ -56,6 +56,26 @@ export async function manyStacks(bench) {
   bench.env.TF_CLI_CONFIG_FILE = writeEngineConfig(bench.path('mirror.tfrc'), [ensureTool('providers')]);
   await raceSmallStacks(bench, 'with no provider', '');
   await raceSmallStacks(bench, 'with the random provider', RANDOM);
+  await raceOnLargeModule(bench);
+}
+
+/** Finding a stack's inputs means reading all of its configuration. */
+async function raceOnLargeModule(bench) {
+  bench.remove('repo');
+  await makeProject(bench, 'repo', 24);
+  const variable = (_, index) => `variable "v${index}" {
+  description = "What setting ${index} of the service is for, at the length that published modules give it"
+  type        = object({ a = string, b = optional(list(string), []) })
+  default     = { a = "value-${index}" }
+}
+`;
+  writeFileSync(bench.path('repo/modules/service/variables.tf'), Array.from({ length: 1000 }, variable).join(''));
+  await bench.run(COMMIT, { cwd: 'repo' });
+  const results = await race(3, {
+    engine: () => fresh(bench, BARE),
+    ...bench.runners((runner) => fresh(bench, [...runner, ...PLAN_ALL])),
+  });
+  printRace('planning 24 stacks that share a module of 1,000 variables, two at a time', results);
 }
 
 async function raceSmallStacks(bench, title, own) {
@@ -87,6 +107,7 @@ async function raceSmallStacks(bench, title, own) {
     Terragrunt: () => fresh(bench, terragrunt, { cwd: 'units' }),
     ...bench.runners((runner) => fresh(bench, [...runner, ...PLAN_ALL])),
     "script, with init's inputs unchanged": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], warm),
+    "script, with Go's default GOGC": () => fresh(bench, [...RUNNERS.script, ...PLAN_ALL], { env: { GOGC: '100' } }),
   });
   printRace(`planning 24 small stacks ${title}, two at a time`, results);
 }

@@ -1,9 +1,13 @@
 import { join, resolve } from 'node:path';
 import { filesIn, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
+import { memoByText } from '../base/memo.ts';
 import type { Body } from './hcl.ts';
 import { outline, stringLiteral } from './hcl.ts';
 import { isConfiguration, LOCK_FILE, readJsonIfValid } from './stack-files.ts';
 import type { EngineName } from './versions.ts';
+
+/** One plan asks about its configuration a dozen times, and a set's stacks share their modules. */
+const outlineOnce = memoByText(outline);
 
 /** The blocks of a folder's configuration, in either syntax. With no engine named, every file counts. */
 export function blocksIn(dir: string, engine?: EngineName): Body['blocks'] {
@@ -17,7 +21,8 @@ export function blocksIn(dir: string, engine?: EngineName): Body['blocks'] {
   return names.filter(isRead).flatMap((name) => {
     const file = join(dir, name);
     if (!statIfPresent(file)?.isFile()) return [];
-    return (name.endsWith('.json') ? bodyOfJson(readJsonIfValid(file)) : outline(readTextIfPresent(file) ?? '')).blocks;
+    return (name.endsWith('.json') ? bodyOfJson(readJsonIfValid(file)) : outlineOnce(readTextIfPresent(file) ?? ''))
+      .blocks;
   });
 }
 

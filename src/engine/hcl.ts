@@ -1,7 +1,13 @@
 /** The outline of an HCL file: its blocks, and the unevaluated text of each attribute. */
 export interface Body {
-  attributes: Map<string, string>;
-  blocks: { type: string; labels: string[]; body: Body }[];
+  readonly attributes: ReadonlyMap<string, string>;
+  readonly blocks: readonly Block[];
+}
+
+interface Block {
+  readonly type: string;
+  readonly labels: readonly string[];
+  readonly body: Body;
 }
 
 const BLANK = /(?:\s+|#.*|\/\/.*|\/\*[\s\S]*?\*\/)*/y;
@@ -22,7 +28,7 @@ class Scanner {
   constructor(private readonly text: string) {}
 
   body(): Body {
-    const body: Body = { attributes: new Map(), blocks: [] };
+    const body = { attributes: new Map<string, string>(), blocks: [] as Block[] };
     for (let name = this.next(NAME); name; name = this.next(NAME)) {
       if (this.next(/=/y)) {
         const start = this.at;

@@ -23,6 +23,8 @@ import { expandGlob, firstLinkIn, literalStartOf, lstatIfNameable } from './path
 const VERSION_FILES = ['.opentofu-version', '.terraform-version', '.tool-versions', 'mise.toml', '.mise.toml'];
 /** A folder outside the trees may be anything, so its walk is cut short rather than refused. */
 const MOST_FILES_OUTSIDE = 10_000;
+const CLIMBS = /(^|\/)\.\.(\/|$)/;
+const PLAIN_NAME = /^[^./][^/]*$/;
 
 interface Cause {
   reason: string;
@@ -133,9 +135,10 @@ class InputFinder {
     const cause: Cause = { reason: `${relative(root, file)} names it`, need: isUsedByApply ? 'present' : 'none' };
     // A program's source imports from its own folder. Only what is run starts from the stack's as well.
     const either = kind === 'source' && !runsAtApply ? [dirname(file)] : [dirname(file), dir];
+    const bases = { file: [dirname(file)], stack: [dir], either: [...new Set(either)] };
     for (const mention of mentions) {
       const anchor = mention.role === 'module' && this.isModule(file, mention) ? 'file' : mention.anchor;
-      this.follow(mention, { file: [dirname(file)], stack: [dir], either }[anchor], cause, isUsedByApply);
+      this.follow(mention, bases[anchor], cause, isUsedByApply);
     }
   }
 
@@ -147,9 +150,11 @@ class InputFinder {
   private follow(mention: Mention, bases: string[], cause: Cause, namesFolders: boolean): void {
     const { files, leftOut, dir, modules, parents } = this.inputs;
     const { role, ending } = mention;
-    const climbs = mention.path.split('/').includes('..');
-    for (const base of new Set(bases)) {
-      const path = resolve(base, mention.path);
+    const climbs = CLIMBS.test(mention.path);
+    for (const base of bases) {
+      // Every word of every description comes through here, and `resolve` is slow.
+      const path =
+        base !== '/' && PLAIN_NAME.test(mention.path) ? `${base}/${mention.path}` : resolve(base, mention.path);
       if (climbs) parents.add(ending === undefined ? dirname(path) : path);
       // Most words are no paths, and that can be told without asking the file system.
       const isCandidate =

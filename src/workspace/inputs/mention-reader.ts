@@ -2,6 +2,7 @@ import type { Stats } from 'node:fs';
 import { constants } from 'node:fs';
 import { basename } from 'node:path';
 import { hasAccess, readHead, readTextIfPresent, stampOf, statIfPresent } from '../../base/files.ts';
+import { memoByText } from '../../base/memo.ts';
 import type { Mention } from '../../engine/path-mentions.ts';
 import { mentionsInHcl, mentionsInScript } from '../../engine/path-mentions.ts';
 
@@ -18,6 +19,11 @@ const KINDS: [FileKind, RegExp][] = [
 /** Other people's code, which imports much and deploys nothing by itself. */
 const VENDORED = /\/(node_modules|vendor|site-packages)\//;
 const LARGEST_READ = 4 << 20;
+
+/** The same text comes again in a stack's private copy, and in each stack that shares the module. */
+const distinctMentionsInHcl = memoByText((text): Mention[] => [
+  ...new Map(mentionsInHcl(text).map((mention) => [Object.values(mention).join('\0'), mention])).values(),
+]);
 
 /** Reads files for the paths that they mention. It remembers them, since a plan looks for its inputs more than once. */
 export class MentionReader {
@@ -46,7 +52,7 @@ function isScript(file: string, stats: Stats, isRun: boolean): boolean {
 function parse(file: string, kind: FileKind, isRun: boolean): { kind: FileKind; mentions: Mention[] } {
   if (kind === 'other') return { kind, mentions: [] };
   const text = readTextIfPresent(file) ?? '';
-  if (kind === 'hcl') return { kind, mentions: mentionsInHcl(text) };
+  if (kind === 'hcl') return { kind, mentions: distinctMentionsInHcl(text) };
   const climbing = (): string =>
     text
       .split('\n')
