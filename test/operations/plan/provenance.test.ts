@@ -27,4 +27,15 @@ suite('provenance', ['tofu'], () => {
     box.change().write({ 'repo/a/new.tf': '' });
     expect(await box.json(['show', await box.ok(['plan', 'repo/a'])])).toMatchObject({ uncommitted: true });
   });
+
+  test.each(['pre-init', 'post-init'])(
+    'what a %s hook does to the checkout is no uncommitted change',
+    async (phase) => {
+      const box = new Monorepo().addStack('a').change({ 'a/notes.txt': 'one' });
+      const hook = `${phase}=echo two > "$TFBATON_CHECKOUT_STACK/notes.txt"`;
+      const ref = await box.ok(['plan', 'repo/a', '--isolate', '--hook', hook]);
+      expect(box.read('repo/a/notes.txt')).toBe('two\n');
+      expect(await box.json(['show', ref])).toMatchObject({ uncommitted: false });
+    },
+  );
 });
