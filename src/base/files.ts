@@ -115,8 +115,13 @@ function ifPresent<T>(read: () => T): T | undefined {
   }
 }
 
+/** Most files that are looked for are absent, and asking first costs far less than the error would. */
+function readIfPresent<T>(path: string, read: (path: string | Buffer) => T): T | undefined {
+  return statIfPresent(path) && ifPresent(() => read(onDisk(path)));
+}
+
 export function readTextIfPresent(file: string): string | undefined {
-  return ifPresent(() => decodeText(readFileSync(onDisk(file))));
+  return readIfPresent(file, (path) => decodeText(readFileSync(path)));
 }
 
 export function statIfPresent(path: string): Stats | undefined {
@@ -136,7 +141,7 @@ export function filesIn(dir: string): string[] {
 export function realPath(path: string): string {
   const tidy = resolve('/', path);
   return (
-    ifPresent(() => decodeName(realpathSync.native(onDisk(tidy), 'buffer'))) ??
+    readIfPresent(tidy, (found) => decodeName(realpathSync.native(found, 'buffer'))) ??
     join(realPath(dirname(tidy)), basename(tidy))
   );
 }

@@ -25,6 +25,7 @@ export async function post(run: Run, note: object): Promise<Posting> {
     const socket = join(board, `tfbaton-lock-${randomId()}`);
     const server = createServer((connection) => connection.destroy()).unref();
     const withdraw = (): void => {
+      ownNotes(run).delete(`${socket}.json`);
       for (const file of [`${socket}.json`, socket]) removeIfPossible(file);
       server.close(() => {});
     };
@@ -34,6 +35,7 @@ export async function post(run: Run, note: object): Promise<Posting> {
       );
       writeFileSync(`${socket}.json`, JSON.stringify(note), { flag: 'wx' });
       setMode(`${socket}.json`, 0o644);
+      ownNotes(run).set(`${socket}.json`, note);
       return { fd: descriptorOf(server), withdraw };
     } catch (error) {
       withdraw();
@@ -50,7 +52,13 @@ export async function readBoard(run: Run): Promise<unknown[]> {
     const names = hasAccess(board, constants.R_OK) ? readdirSync(board) : [];
     return names.filter((name) => NOTE.test(name)).map((name) => join(board, name));
   });
-  return (await Promise.all(files.map(readIfAlive))).filter((note) => note !== undefined);
+  const notes = await Promise.all(files.map((file) => ownNotes(run).get(file) ?? readIfAlive(file)));
+  return notes.filter((note) => note !== undefined);
+}
+
+/** What the stacks of this call have posted, by file. They need no proof of each other's life. */
+function ownNotes(run: Run): Map<string, object> {
+  return run.share('posted locks', () => new Map());
 }
 
 async function readIfAlive(file: string): Promise<unknown> {
