@@ -69,6 +69,8 @@ export async function roundTrips(bench) {
     await bench.run([...RUNNERS.script, 'plan', 'stack', '--stack', 'bench', '--store', bench.s3Url('apply')]);
     print(`round trips of a small apply, ${title}`, describe(await runFrom(bench, 'apply', ['apply', refOf()])));
   }
+  await bench.run([...RUNNERS.script, ...putArguments(await bench.inputs(650)), '--store', bench.s3Url('large')]);
+  print('round trips of a get of 650 MB', describe(await runFrom(bench, 'large', ['get', 'bench/latest', 'json'])));
   await putPlans(
     bench,
     'stacks',

@@ -11,6 +11,11 @@ import type { Transform } from './encryption.ts';
 import type { Repository } from './repository.ts';
 import type { Chunk, Part } from './schema.ts';
 
+/** Stored chunks are small beside unpacked ones, so a reader can afford to wait for many more of them at once. */
+const BYTES_FETCHING = 8 << 20;
+const MOST_FETCHING = 12;
+const CHUNKS_UNPACKING = 3;
+
 /** A part and the place of its chunks: `<prefix>.000000.br` and so on. */
 export interface LocatedPart {
   prefix: string;
@@ -84,8 +89,10 @@ export async function* readPart(
 ): AsyncGenerator<Buffer> {
   const progress = reportProgress(repository.run, 'fetched');
   try {
-    const chunks = mapAhead(located.part.chunks.entries(), CHUNKS_UNDER_WAY, async ([index, chunk]) => {
-      const { key, stored } = await fetchChunk(repository, located, index);
+    const fetched = mapAhead(located.part.chunks.keys(), fetchWidth(located.part), (index) =>
+      fetchChunk(repository, located, index),
+    );
+    const chunks = mapAhead(fetched, CHUNKS_UNPACKING, async ({ key, chunk, stored }) => {
       const packed = open ? await open(stored) : stored;
       const bytes = await decompress(packed, chunk.size).catch(() => undefined);
       if (bytes?.length !== chunk.size) throw badChunk(key, 'does not unpack to its declared size');
@@ -105,24 +112,29 @@ export async function* readPart(
 /** Checks that every chunk is there and has its hash. This needs no key. */
 export async function verifyPart(repository: Repository, located: LocatedPart): Promise<void> {
   const { verifying, signal } = repository;
-  const checks = mapAhead(located.part.chunks.entries(), CHUNKS_UNDER_WAY, ([index, { storedSize }]) =>
+  const checks = mapAhead(located.part.chunks.entries(), fetchWidth(located.part), ([index, { storedSize }]) =>
     verifying.spend(storedSize, signal, async () => free((await fetchChunk(repository, located, index)).stored)),
   );
   await toArray(checks);
+}
+
+function fetchWidth({ chunks }: Part): number {
+  const largest = chunks.reduce((most, { storedSize }) => Math.max(most, storedSize), 0);
+  return Math.max(CHUNKS_UNDER_WAY, Math.min(Math.floor(BYTES_FETCHING / largest), MOST_FETCHING));
 }
 
 async function fetchChunk(
   { store, signal }: Repository,
   { prefix, part, first }: LocatedPart,
   index: number,
-): Promise<{ key: string; stored: Buffer }> {
+): Promise<{ key: string; chunk: Chunk; stored: Buffer }> {
   const chunk = part.chunks[index] as Chunk;
   const key = chunkKey(prefix, index, part.encryption !== undefined);
   const stored = await (index === 0 && first ? first : store.get(key, chunk.storedSize, signal));
   if (!stored) throw badChunk(key, 'is missing');
   if (stored.length < chunk.storedSize) throw badChunk(key, 'is truncated');
   if (sha256(stored) !== chunk.sha256) throw badChunk(key, 'does not match its SHA-256');
-  return { key, stored };
+  return { key, chunk, stored };
 }
 
 function reportProgress(run: Run, direction: 'stored' | 'fetched'): { add(bytes: number): void; end(): void } {

@@ -1,11 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { nextTurn } from '../../src/base/async.ts';
 import { collect } from '../../src/base/files.ts';
 import { BufferPool } from '../../src/repository/buffer-pool.ts';
 import { readPart, writePart } from '../../src/repository/parts.ts';
 import { Repository } from '../../src/repository/repository.ts';
 import { DirectoryStore } from '../../src/store/directory.ts';
+import { intercepted } from '../support/faulty-store.ts';
+import { MemoryStore } from '../support/memory-store.ts';
 import { cut, cutPoints, SEEDED } from '../support/properties.ts';
 import { repositoryOver, testRun } from '../support/run.ts';
 import { temporaryFolder } from '../support/sandbox.ts';
@@ -54,4 +57,25 @@ test('a slow store holds the source back', async () => {
   }
   await writePart(withBuffers(slow, 10, 3), 'x', source());
   expect([stored, lead]).toEqual([50, 4]);
+});
+
+test.each([
+  ['small', 1 << 10, 12],
+  ['large', 1 << 20, 7],
+  ['very large', 3 << 20, 4],
+])('a reader waits for several %s chunks at once, and never runs far ahead', async (_, size, width) => {
+  const store = new MemoryStore();
+  const part = await writePart(withBuffers(store, size, 4), 'x', Array(width + 6).fill(randomBytes(size)));
+  let [asked, waiting, most] = [0, 0, 0];
+  const slow = intercepted(store, async (_call, proceed) => {
+    asked++;
+    most = Math.max(most, ++waiting);
+    await nextTurn();
+    waiting--;
+    return proceed();
+  });
+  const reader = readPart(repositoryOver(slow), { prefix: 'x', part });
+  await reader.next();
+  await reader.return();
+  expect({ most, asked, waiting }).toEqual({ most: width, asked: width + 2, waiting: 0 });
 });
