@@ -36,7 +36,7 @@ export function checkStack(run: Run, stack: Stack, options: InitOptions): void {
 }
 
 /** Runs init between its hooks. `meanwhile` is for work that can overlap with the engine's. */
-export async function init(run: Run, stack: Stack, options: InitOptions, meanwhile?: () => unknown): Promise<Engine> {
+export async function init(run: Run, stack: Stack, options: InitOptions, meanwhile?: () => void): Promise<Engine> {
   const { hooks } = stack;
   if (options.workspace) hooks.env.TF_WORKSPACE = options.workspace;
   await hooks.runPhase('pre-init');

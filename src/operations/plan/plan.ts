@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path';
-import { allFinished, awaitedLater, nextTurn, once } from '../../base/async.ts';
+import { allFinished, awaitedLater, nextTurn } from '../../base/async.ts';
 import { hasRawBytes } from '../../base/byte-names.ts';
 import { readPieces } from '../../base/files.ts';
 import { checkExtraArguments } from '../../engine/arguments.ts';
@@ -118,11 +118,9 @@ async function planAndUpload(
   const { stack, options } = site;
   const { dir, hooks } = stack;
   const snapshot = new Snapshot(run, site);
-  // Git must be asked before anything writes to the checkout, which an isolated init does not.
-  const askGit = once(() => uncommittedInputs(run, site.inputs));
-  if (!site.isolated || hooks.has('pre-init')) await askGit();
-  const engine = await init(run, stack, options, () => (site.isolated ? askGit() : snapshot.checkLimits()));
-  const uncommitted = await askGit();
+  // Git must be asked before init and hooks write anything.
+  const uncommitted = await uncommittedInputs(run, site.inputs);
+  const engine = await init(run, stack, options, () => snapshot.checkLimits());
   checkStateIsOutside(site, engine);
   await hooks.runPhase('pre-plan');
 

@@ -52,7 +52,7 @@ export class Snapshot {
 
   /** Refuses a workspace that is over its limits now, rather than after the engine has planned. */
   checkLimits(): void {
-    this.scan(this.site.inputs, () => false);
+    if (!this.site.isolated) this.scan(this.site.inputs, () => false);
   }
 
   async beforePlanning(engine: EngineName): Promise<BeforePlanning> {
