@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { filesIn, readTextIfPresent, realPath, statIfPresent } from '../base/files.ts';
 import { memoByText } from '../base/memo.ts';
-import type { Body } from './hcl.ts';
+import type { Block, Body } from './hcl.ts';
 import { outline, stringLiteral } from './hcl.ts';
 import { isConfiguration, LOCK_FILE, readJsonIfValid } from './stack-files.ts';
 import type { EngineName } from './versions.ts';
@@ -40,7 +40,7 @@ export function localModules(dir: string, installed: readonly string[] = []): st
 }
 
 /** The `backend` or `cloud` block. */
-export function backendBlock(dir: string): Body['blocks'][number] | undefined {
+export function backendBlock(dir: string): Block | undefined {
   const settings = blocksIn(dir).flatMap(({ type, body }) => (type === 'terraform' ? body.blocks : []));
   return settings.find(({ type }) => type === 'backend' || type === 'cloud');
 }

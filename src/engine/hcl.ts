@@ -4,7 +4,7 @@ export interface Body {
   readonly blocks: readonly Block[];
 }
 
-interface Block {
+export interface Block {
   readonly type: string;
   readonly labels: readonly string[];
   readonly body: Body;

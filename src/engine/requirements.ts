@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { filesIn } from '../base/files.ts';
 import { blocksIn, localModules } from './configuration.ts';
-import type { Body } from './hcl.ts';
+import type { Block, Body } from './hcl.ts';
 import { stringLiteral } from './hcl.ts';
 import { isConfiguration } from './stack-files.ts';
 
@@ -32,7 +32,7 @@ export function requirementsOf(dir: string): Requirements | undefined {
   return /\b(var|local)\./.test(rest.join()) ? undefined : { providers: [...providers].sort().join('\n'), all };
 }
 
-function providersIn({ type, labels: [label = ''], body }: Body['blocks'][number]): string[] {
+function providersIn({ type, labels: [label = ''], body }: Block): string[] {
   if (type === 'required_providers') return [...body.attributes].map(([name, text]) => `${name} = ${text}`);
   if (type === 'terraform' || type === 'check') return body.blocks.flatMap(providersIn);
   if (type === 'provider') return [label + (body.attributes.get('version') ?? '')];
